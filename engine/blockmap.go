@@ -132,7 +132,7 @@ func (m blockMap) flagCopies(tier *sched.CPUTier) {
 		m.flag(store.Blocks, model.FlagStoring)
 	}
 	drains := map[int32]int32{}
-	for _, id := range slices.Concat(tier.Draining()...) {
+	for _, id := range tier.Draining() {
 		if drains[id]++; drains[id] == m.blocks[id].Refs {
 			m.blocks[id].Flags |= model.FlagDraining
 		}

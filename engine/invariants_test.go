@@ -76,7 +76,7 @@ func checkBlocks(t *rapid.T, e *Engine, r *sim.Rank) {
 	}
 	snap := e.Snapshot(model.Query{Rank: r.Index, Selected: model.Nobody})
 	if r.Tier != nil {
-		tables = append(tables, r.Tier.Draining()...)
+		tables = append(tables, r.Tier.Draining())
 		checkCPUTier(t, snap)
 	}
 	for _, id := range slices.Concat(tables...) {

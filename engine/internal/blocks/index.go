@@ -1,184 +1,327 @@
 // Package blocks holds the pools of fixed-size KV blocks: vLLM's, which
 // TensorRT-LLM shares here, its CPU tier, and the reference engine's.
 //
-// All grow as ids are first used, so an idle pool of any size costs nothing,
-// and all are flat, so a checkpoint is a few copies.
+// All grow as ids are first used, so an idle pool of any size costs nothing.
 package blocks
 
 import (
+	"iter"
 	"slices"
 	"unsafe"
 
 	"batchscope/internal/tokens/prefix"
+	"batchscope/model"
 )
 
-// none is the id of no block.
+// none is the id of no block, page or run.
 const none int32 = -1
 
-const pageSize = 32
-
-// index finds the block that holds a prefix in a KV group. Neighbouring blocks of a branch
-// share a page, so that walking a prompt costs one search for every pageSize
-// blocks, and an eviction costs none.
+// index finds the block that holds a prefix in a KV group. A request's neighbouring blocks
+// share a page, and an hour's millions of blocks are found, cached and evicted a page at a time.
 //
-// Pages are hashed into chains through themselves. Unlike a map, that is copied
-// flat, and touches hardly any memory but the page, which matters once a
-// cluster's pools outgrow the processor's cache.
+// Several pages can have one key, if several requests computed those places. Where they overlap
+// the blocks are duplicates, and the page that is first in their chain has the one that is found.
 type index struct {
-	pages   []page
-	buckets []int32 // a power of two of them, each the first page of a chain
-	spare   []int32
+	blockSize int
+	pages     []page
+	buckets   []int32 // a power of two of them, each the first page of a chain
+	spare     []int32
+	// slots tells where each block was last entered, which may be out of date.
+	slots []slot
+}
+
+type pageKey struct {
+	branchID uint32 // a private branch is made anew for each Path, so only its ID identifies it
+	first    int32  // the place of the first entry
+	group    int32
 }
 
 type page struct {
-	branch   *prefix.Branch // nil while the page is spare
-	branchID uint32         // a private branch is made anew for each Path, so only its ID identifies it
-	first    int32          // the place of blocks[0]
-	used     int16
-	group    uint8
-	next     int32 // in its chain
-	blocks   [pageSize]int32
+	pageKey
+	next   int32          // in its chain
+	branch *prefix.Branch // nil if its blocks cache nothing, and then it is in no chain
+	used   mask
+	owner  model.Ref
+	// twinned says that another page may have the same key.
+	twinned bool
+	pageUse
+	blocks [pageSize]int32
 }
 
-// slot is a place in the index; 0 is none, so that a new block has no key.
-type slot int32
+// slot is an entry of a page.
+type slot uint32
 
-func slotAt(page int32, place int) slot { return slot(page*pageSize+int32(place&(pageSize-1))) + 1 }
+func (s slot) page() int32 { return int32(s / pageSize) }
+func (s slot) entry() int  { return int(s % pageSize) }
 
-// bucket returns the head of the chain for the page that starts at this place.
-func (x *index) bucket(group uint8, b *prefix.Branch, first int32) *int32 {
+// piece is the entries from to to-1 of a page.
+type piece struct {
+	page     int32
+	from, to int
+}
+
+func (c piece) mask() mask { return between(c.from, c.to) }
+func (c piece) len() int   { return c.to - c.from }
+
+func (x *index) ids(c piece) []int32 { return x.pages[c.page].blocks[c.from:c.to] }
+
+func keyOf(group int, b *prefix.Branch, place int) pageKey {
+	return pageKey{b.ID, int32(place &^ (pageSize - 1)), int32(group)}
+}
+
+func newIndex(blockSize, blocks int) index {
+	return index{blockSize: blockSize, buckets: []int32{none}, slots: make([]slot, blocks)}
+}
+
+// bucket returns the head of a key's chain.
+func (x *index) bucket(key pageKey) *int32 {
 	const goldenRatio = 0x9E3779B97F4A7C15
-	hash := uint32((uint64(b.ID)+uint64(group)<<24)*goldenRatio>>32) + uint32(first)/pageSize
+	hash := uint32((uint64(key.branchID)+uint64(key.group)<<24)*goldenRatio>>32) + uint32(key.first)/pageSize
 	return &x.buckets[hash&uint32(len(x.buckets)-1)]
 }
 
-// find returns the page for a place along a branch, or none.
-func (x *index) find(group int, b *prefix.Branch, place int) int32 {
-	if len(x.buckets) == 0 {
-		return none
+// cachedBefore returns the entries that the pages with a key have, as far as they come before one. That may be none.
+func (x *index) cachedBefore(key pageKey, end int32) mask {
+	var cached mask
+	for at := *x.bucket(key); at != end; at = x.pages[at].next {
+		if p := &x.pages[at]; p.pageKey == key {
+			cached |= p.used
+		}
 	}
-	first := int32(place - place%pageSize)
-	at := *x.bucket(uint8(group), b, first)
-	for at != none && (x.pages[at].branchID != b.ID || x.pages[at].first != first || int(x.pages[at].group) != group) {
-		at = x.pages[at].next
-	}
-	return at
+	return cached
 }
 
-func (x *index) chain(at int32) {
+// findable returns the entries of a page that are not duplicates.
+func (x *index) findable(at int32) mask {
 	p := &x.pages[at]
-	head := x.bucket(p.group, p.branch, p.first)
-	p.next, *head = *head, at
+	if !p.twinned {
+		return p.used
+	}
+	return p.used &^ x.cachedBefore(p.pageKey, at)
 }
 
-// addPage appends an empty page. It is called only when none is spare.
-func (x *index) addPage() int32 {
-	const bucketsPerPage = 4
-	if bucketsPerPage*len(x.pages) >= len(x.buckets) {
-		x.buckets = slices.Repeat([]int32{none}, max(2*len(x.buckets), 2*bucketsPerPage))
-		for at := range x.pages {
-			x.chain(int32(at))
+// find returns the blocks from a place along a branch on, as far as they share a page. Its page is none if the first is missing.
+func (x *index) find(group int, b *prefix.Branch, place int) piece {
+	key, from, earlier := keyOf(group, b, place), int(uint(place)%pageSize), mask(0)
+	for at := *x.bucket(key); at != none; at = x.pages[at].next {
+		if p := &x.pages[at]; p.pageKey == key {
+			if p.used.has(from) {
+				return piece{at, from, (p.used &^ earlier).endOf(from)}
+			}
+			earlier |= p.used
 		}
 	}
-	x.pages = append(x.pages, page{blocks: [pageSize]int32(emptyPage)})
-	return int32(len(x.pages) - 1)
+	return piece{none, from, (^earlier).endOf(from)}
 }
 
-func (x *index) page(s slot) *page   { return &x.pages[uint32(s-1)/pageSize] }
-func (x *index) entry(s slot) *int32 { return &x.page(s).blocks[uint32(s-1)%pageSize] }
-
-// key returns the prefix that the slot stands for, which must not be none.
-func (x *index) key(s slot) (*prefix.Branch, int32) {
-	p := x.page(s)
-	return p.branch, p.first + int32(uint32(s-1)%pageSize)
+func (x *index) blockAt(group int, p position) int32 {
+	if c := x.find(group, p.branch, p.place); c.page != none {
+		return x.ids(c)[0]
+	}
+	return none
 }
 
-// appendRun appends the blocks of a path's places from to to-1, up to the first that is missing.
-func (x *index) appendRun(hits []int32, group int, path prefix.Path, blockSize, from, to int) []int32 {
-	for blocks := range path.Blocks(blockSize, from, to) {
-		for place := blocks.From; place < blocks.To; {
-			found := x.onPage(group, blocks.Branch, place, blocks.To)
-			if gap := slices.Index(found, none); gap >= 0 {
-				return append(hits, found[:gap]...)
+// along yields the pieces of a path's places from to to-1, with the place of each. Gaps are pieces of no page.
+func (x *index) along(group int, path prefix.Path, from, to int) iter.Seq2[int, piece] {
+	return func(yield func(int, piece) bool) {
+		for blocks := range path.Blocks(x.blockSize, from, to) {
+			for place := blocks.From; place < blocks.To; {
+				c := x.find(group, blocks.Branch, place)
+				if c.to = min(c.to, c.from+blocks.To-place); !yield(place, c) {
+					return
+				}
+				place += c.len()
 			}
-			hits = append(hits, found...)
-			place += len(found)
 		}
+	}
+}
+
+// Peek appends a group's cached blocks at a path's places from to to-1, up to the first that is missing.
+func (x *index) Peek(hits []int32, group int, path prefix.Path, from, to int) []int32 {
+	for _, c := range x.along(group, path, from, to) {
+		if c.page == none {
+			break
+		}
+		hits = append(hits, x.ids(c)...)
 	}
 	return hits
 }
 
-// appendAll appends the block of each of a path's places from to to-1, or none.
-func (x *index) appendAll(ids []int32, group int, path prefix.Path, blockSize, from, to int) []int32 {
-	for blocks := range path.Blocks(blockSize, from, to) {
-		for place := blocks.From; place < blocks.To; {
-			found := x.onPage(group, blocks.Branch, place, blocks.To)
-			ids = append(ids, found...)
-			place += len(found)
+// CountRun counts the blocks that Peek would append.
+func (x *index) CountRun(group int, path prefix.Path, from, to int) int {
+	n := 0
+	for _, c := range x.along(group, path, from, to) {
+		if c.page == none {
+			break
+		}
+		n += c.len()
+	}
+	return n
+}
+
+// locate returns a block's entry. Its page is none if the block is on no page.
+func (x *index) locate(id int32) piece {
+	s := x.slots[id]
+	if at, entry := s.page(), s.entry(); int(at) < len(x.pages) && x.pages[at].used.has(entry) && x.pages[at].blocks[entry] == id {
+		return piece{at, entry, entry + 1}
+	}
+	return piece{none, 0, 1}
+}
+
+// lastPiece returns the entries of a table's last blocks, as far as they are neighbours on a page.
+func (x *index) lastPiece(table []int32) piece {
+	c := x.locate(table[len(table)-1])
+	if c.page == none {
+		return c
+	}
+	p := &x.pages[c.page]
+	most := min(c.to-p.used.startOf(c.to), len(table))
+	if most == pageSize && p.blocks == [pageSize]int32(table[len(table)-pageSize:]) {
+		return piece{c.page, 0, pageSize}
+	}
+	mine, theirs := table[len(table)-most:], p.blocks[c.to-most:][:most]
+	i := most - 1
+	for i > 0 && mine[i-1] == theirs[i-1] {
+		i--
+	}
+	c.from = c.to - most + i
+	return c
+}
+
+// Key returns the prefix that a block holds, or a nil branch.
+func (x *index) Key(id int32) (branch *prefix.Branch, place int32) {
+	if int(id) >= len(x.slots) {
+		return nil, 0
+	}
+	c := x.locate(id)
+	if c.page == none || x.pages[c.page].branch == nil {
+		return nil, 0
+	}
+	return x.pages[c.page].branch, x.pages[c.page].first + int32(c.from)
+}
+
+// add enters blocks at places, from first on, that share a page. It also returns those of
+// their entries that other blocks have already, and go on being found for.
+func (x *index) add(group int, branch *prefix.Branch, first int, ids []int32, owner model.Ref) (c piece, duplicates mask) {
+	key, from := keyOf(group, branch, first), int(uint(first)%pageSize)
+	c = piece{none, from, from + len(ids)}
+	entries, last, cached := c.mask(), none, mask(0)
+	for at := *x.bucket(key); at != none; at = x.pages[at].next {
+		last = at
+		if p := &x.pages[at]; p.pageKey == key {
+			if cached |= p.used; p.used&entries != 0 {
+				c.page = none // a page before this one would put the new blocks first
+			} else if p.owner == owner {
+				c.page = at
+			}
 		}
 	}
-	return ids
-}
-
-// emptyPage stands for a page that the index does not have. It is never written.
-var emptyPage = slices.Repeat([]int32{none}, pageSize)
-
-// onPage returns the entries from a place up to end, as far as they share a page.
-func (x *index) onPage(group int, b *prefix.Branch, place, end int) []int32 {
-	entries := emptyPage
-	if at := x.find(group, b, place); at != none {
-		entries = x.pages[at].blocks[:]
+	if c.page == none {
+		c.page = x.newPage()
+		p := &x.pages[c.page]
+		p.pageKey, p.branch, p.owner = key, branch, owner
+		x.chain(c.page, last)
+		if cached != 0 {
+			x.markTwins(key)
+		}
+		if len(x.pages) > len(x.buckets)/bucketsPerPage {
+			x.rehash()
+		}
 	}
-	entries = entries[place%pageSize:]
-	return entries[:min(len(entries), end-place)]
+	x.enter(c, ids)
+	return c, cached & entries
 }
 
-// open returns the page for a place along a branch, adding it if need be. The
-// caller must leave it with at least one entry.
-func (x *index) open(group int, b *prefix.Branch, place int) int32 {
-	at := x.find(group, b, place)
-	if at != none {
+func (x *index) enter(c piece, ids []int32) {
+	p, slots, first := &x.pages[c.page], x.slots, slot(c.page)*pageSize+slot(c.from)
+	if p.used |= c.mask(); len(ids) == 1 {
+		p.blocks[c.from], slots[ids[0]] = ids[0], first
+		return
+	}
+	copy(p.blocks[c.from:], ids)
+	for i, id := range ids {
+		slots[id] = first + slot(i)
+	}
+}
+
+// newPage returns a page with no key and no entries.
+func (x *index) newPage() int32 {
+	if n := len(x.spare); n > 0 {
+		at := x.spare[n-1]
+		x.spare = x.spare[:n-1]
 		return at
 	}
-	if n := len(x.spare); n > 0 {
-		at, x.spare = x.spare[n-1], x.spare[:n-1]
+	x.pages = append(x.pages, page{pageUse: unusedPage})
+	return int32(len(x.pages) - 1)
+}
+
+// chain puts a page after the last of its chain, or none.
+func (x *index) chain(at, last int32) {
+	if x.pages[at].next = none; last == none {
+		*x.bucket(x.pages[at].pageKey) = at
 	} else {
-		at = x.addPage()
+		x.pages[last].next = at
 	}
+}
+
+func (x *index) markTwins(key pageKey) {
+	for at := *x.bucket(key); at != none; at = x.pages[at].next {
+		x.pages[at].twinned = x.pages[at].twinned || x.pages[at].pageKey == key
+	}
+}
+
+const bucketsPerPage = 4
+
+// chained returns the pages that have keys, each chain in its order.
+func (x *index) chained() []int32 {
+	order := make([]int32, 0, len(x.pages))
+	for _, at := range x.buckets {
+		for ; at != none; at = x.pages[at].next {
+			order = append(order, at)
+		}
+	}
+	return order
+}
+
+func (x *index) rehash() { x.rechain(x.chained()) }
+
+// rechain makes the chains anew, with buckets enough. Pages with one key keep the order given.
+func (x *index) rechain(order []int32) {
+	buckets := max(len(x.buckets), 1)
+	for buckets < bucketsPerPage*len(x.pages) {
+		buckets *= 2
+	}
+	x.buckets = slices.Repeat([]int32{none}, buckets)
+	for _, at := range slices.Backward(order) {
+		head := x.bucket(x.pages[at].pageKey)
+		x.pages[at].next, *head = *head, at
+	}
+}
+
+// remove clears some of a page's entries.
+func (x *index) remove(at int32, entries mask) {
 	p := &x.pages[at]
-	p.group, p.branch, p.branchID, p.first = uint8(group), b, b.ID, int32(place-place%pageSize)
-	x.chain(at)
-	return at
-}
-
-func (x *index) set(s slot, id int32) {
-	*x.entry(s) = id
-	x.page(s).used++
-}
-
-func (x *index) clear(s slot) {
-	*x.entry(s) = none
-	x.shrink(s, 1)
-}
-
-// shrink notes that n entries of the slot's page were cleared.
-func (x *index) shrink(s slot, n int) {
-	p := x.page(s)
-	if p.used -= int16(n); p.used == 0 {
-		at, link := int32(s-1)/pageSize, x.bucket(p.group, p.branch, p.first)
+	if p.used &^= entries; p.used != 0 {
+		return
+	}
+	if p.branch != nil {
+		link := x.bucket(p.pageKey)
 		for *link != at {
 			link = &x.pages[*link].next
 		}
-		*link, p.branch = p.next, nil
-		x.spare = append(x.spare, at)
+		*link, p.branch, p.twinned = p.next, nil, false
 	}
+	x.spare = append(x.spare, at)
 }
 
-func (x *index) clone() index {
-	return index{slices.Clone(x.pages), slices.Clone(x.buckets), slices.Clone(x.spare)}
+func (x index) clone() index {
+	x.pages, x.buckets, x.spare, x.slots = slices.Clone(x.pages), slices.Clone(x.buckets), slices.Clone(x.spare), slices.Clone(x.slots)
+	return x
 }
 
-func (x *index) bytes() int { return len(x.pages)*int(unsafe.Sizeof(page{})) + 4*len(x.buckets) }
+func (x *index) bytes() int {
+	return len(x.pages)*int(unsafe.Sizeof(page{})) + 4*(len(x.buckets)+len(x.slots))
+}
 
 // Branches visits the branch of every indexed prefix, some more than once.
 func (x *index) Branches(visit func(*prefix.Branch)) {

@@ -2,7 +2,6 @@ package blocks
 
 import (
 	"slices"
-	"unsafe"
 
 	"batchscope/engine/internal/record"
 	"batchscope/internal/tokens/prefix"
@@ -12,21 +11,25 @@ import (
 // LRU is vLLM's BlockPool. Every unreferenced block, cached or empty, stands
 // in one free queue, and taking a cached block from its head is the only eviction.
 //
-// The queue is stored in three parts: front, then the ids never used, then a
-// linked list.
+// The queue is stored in three parts: front, then the ids never used, then a list.
+// The blocks in that list and those with a key are on the index's pages. Any other is held.
 type LRU struct {
 	index
-	blockSize  int
 	first, end int32 // ids that can be handed out
 	order      FreeOrder
 
-	blocks     []lruBlock
-	front      []int32 // a stack
-	head, tail int32
+	front     []int32 // a stack
+	queue     list    // of runs
+	runs      []run
+	spareRuns []int32
+	// extraRefs counts each block's references beyond the first.
+	extraRefs []int32
+	// sharesEmpty says that a block has had two references and no key.
+	sharesEmpty bool
 
 	held, cached, keyed int
 	memo                memo
-	// packed replaces the blocks and the index in a copy that Pack made.
+	// packed replaces the index and the list in a copy that Pack made.
 	packed *packedLRU
 }
 
@@ -40,20 +43,11 @@ const (
 	EmptyFirstFromStart                  // at the head, a table's first block foremost
 )
 
-type lruBlock struct {
-	refs       int32
-	prev, next int32
-	key        slot
-	duplicate  int32 // the next block with the same key
-	owner      model.Ref
-}
-
 // NewLRU returns a pool of the ids first to end-1.
 func NewLRU(first, end, blockSize int, order FreeOrder) *LRU {
 	return &LRU{
-		blockSize: blockSize, first: int32(first), end: int32(end), order: order,
-		blocks: make([]lruBlock, first), head: none, tail: none,
-		memo: memo{of: model.Nobody},
+		index: newIndex(blockSize, first), first: int32(first), end: int32(end), order: order,
+		queue: emptyList, extraRefs: make([]int32, first), memo: memo{of: model.Nobody},
 	}
 }
 
@@ -66,20 +60,14 @@ func (p *LRU) Count(into *model.Pool) {
 	into.Free, into.Reusable = p.Available()-p.cached, p.keyed
 }
 
-// CountIdle counts the blocks that no request holds.
-func (p *LRU) CountIdle(ids []int32) int {
+// CountIdle counts the cached blocks that no request holds.
+func (p *LRU) CountIdle(hits []int32) int {
 	idle := 0
-	for _, id := range ids {
-		if p.blocks[id].refs == 0 {
-			idle++
-		}
+	for len(hits) > 0 {
+		c := p.lastPiece(hits)
+		idle, hits = idle+(c.mask()&^p.pages[c.page].held).count(), hits[:len(hits)-c.len()]
 	}
 	return idle
-}
-
-// Peek appends a group's cached blocks at a path's places from to to-1, up to the first that is missing.
-func (p *LRU) Peek(hits []int32, group int, path prefix.Path, from, to int) []int32 {
-	return p.appendRun(hits, group, path, p.blockSize, from, to)
 }
 
 // At returns a group's cached block at a place along a branch, or -1.
@@ -93,132 +81,125 @@ func (p *LRU) BeforeLastGap(group int, path prefix.Path, end int) int {
 	inGap := false
 	for end > 0 {
 		branch := path.At(end*p.blockSize - 1)
-		from := max((end-1)/pageSize*pageSize, branch.Start/p.blockSize)
-		for i, id := range slices.Backward(p.onPage(group, branch, from, end)) {
-			if id != none && inGap {
-				return from + i + 1
-			}
-			inGap = id == none
+		key := keyOf(group, branch, end-1)
+		first := int(key.first)
+		cached, from, to := p.cachedBefore(key, none), max(branch.Start/p.blockSize-first, 0), end-first
+		if !inGap {
+			to = max(cached.startOf(to), from)
+			inGap = to > from
 		}
-		end = from
+		if inGap {
+			if gap := (^cached).startOf(to); gap > from {
+				return first + gap
+			}
+		}
+		end = first + from
 	}
 	return 0
 }
 
 // Hold adds a reference to each block of a lookup.
 func (p *LRU) Hold(hits []int32) {
-	p.memo.reset()
-	blocks, idle := p.blocks, 0
-	for _, id := range hits {
-		b := &blocks[id]
-		if b.refs == 0 {
-			p.unlink(b)
-			idle++
+	p.forgetLookup()
+	for len(hits) > 0 {
+		c := p.lastPiece(hits)
+		page, entries := &p.pages[c.page], c.mask()
+		for entry := range (entries & page.held).backward {
+			p.extraRefs[page.blocks[entry]]++
 		}
-		b.refs++
+		idle := entries &^ page.held
+		page.held, page.shared = page.held|idle, page.shared|entries&page.held
+		p.dequeue(page, idle)
+		p.held, p.cached, hits = p.held+idle.count(), p.cached-idle.count(), hits[:len(hits)-c.len()]
 	}
-	p.held, p.cached = p.held+idle, p.cached-idle
 }
 
 // Take appends n blocks from the head of the free queue to table, evicting
 // what they cache. There must be that many.
-func (p *LRU) Take(table []int32, n int, owner model.Ref, step *model.Step) []int32 {
+func (p *LRU) Take(table []int32, n int, by model.Ref, step *model.Step) []int32 {
 	table = slices.Grow(table, n)
 	p.held += n
 	for ; n > 0 && len(p.front) > 0; n-- {
-		id := p.front[len(p.front)-1]
-		p.front = p.front[:len(p.front)-1]
-		p.blocks[id].refs, p.blocks[id].owner = 1, owner
-		table = append(table, id)
+		table, p.front = append(table, p.front[len(p.front)-1]), p.front[:len(p.front)-1]
 	}
-	for ; n > 0 && len(p.blocks) < int(p.end); n-- {
-		if used := len(p.blocks); used == cap(p.blocks) {
-			const mostAtOnce = 1 << 19 // a usual pool is there after a few copies, and a vast one has little to spare
-			p.blocks = slices.Grow(p.blocks, min(7*used+1, max(used/4, mostAtOnce), int(p.end)-used))
+	if unused := min(n, int(p.end)-len(p.slots)); unused > 0 {
+		for id := range unused {
+			table = append(table, int32(len(p.slots)+id))
 		}
-		table = append(table, int32(len(p.blocks)))
-		p.blocks = append(p.blocks, lruBlock{refs: 1, owner: owner})
+		p.bringIntoUse(unused)
+		n -= unused
 	}
+	return p.takeQueued(table, n, by, step)
+}
+
+func (p *LRU) bringIntoUse(n int) {
+	p.slots, p.extraRefs = append(p.slots, make([]slot, n)...), append(p.extraRefs, make([]int32, n)...)
+}
+
+// takeQueued appends n blocks from the head of the list to a table that has room for them.
+func (p *LRU) takeQueued(table []int32, n int, by model.Ref, step *model.Step) []int32 {
 	for n > 0 {
-		from := len(table)
-		table = p.takeRun(table, n, owner, step)
-		n -= len(table) - from
-	}
-	if p.head == none {
-		p.tail = none
-	} else {
-		p.blocks[p.head].prev = none
+		head := &p.runs[p.queue.head]
+		from, to := head.entries.lastRange()
+		c := piece{head.page, max(from, to-n), to}
+		ids := p.ids(c)
+		taken := table[len(table):][:len(ids)]
+		for i, id := range ids {
+			taken[len(ids)-1-i] = id
+		}
+		p.takePiece(c, taken, by, step)
+		table, n = table[:len(table)+len(ids)], n-len(ids)
 	}
 	return table
 }
 
-// takeRun takes the head of the list and, up to n in all, the blocks after
-// it that hold the places before it on the same page of the index. That is how
-// a released prompt lies in the queue, and an hour evicts millions of blocks.
-func (p *LRU) takeRun(table []int32, n int, owner model.Ref, step *model.Step) []int32 {
-	id := p.head
-	if key := p.blocks[id].key; key != 0 {
-		page, last := p.page(key), int(uint32(key-1)%pageSize)
-		// The memo's hits are evicted one by one, so that it stays true.
-		first := max(last+1-n, p.memo.end(page, last))
-		taken := table[len(table):][:last+1-first]
-		if count := p.unkeyRun(page.blocks[first:last+1], taken, owner); count > 0 {
-			step.Evicted = appendIDs(step.Evicted, taken[:count])
-			record.CacheChange(&step.Cache, false, page.group, page.branchID, page.first+int32(last+1-count), int32(count), owner)
-			p.shrink(key, count)
-			p.cached, p.keyed = p.cached-count, p.keyed-count
-			return table[:len(table)+count]
+// takePiece takes idle entries, whose blocks are ids, out of the list and off their page.
+func (p *LRU) takePiece(c piece, ids []int32, by model.Ref, step *model.Step) {
+	page, entries := &p.pages[c.page], c.mask()
+	p.dequeue(page, entries)
+	if page.branch != nil {
+		if p.cached -= len(ids); len(ids) == 1 {
+			step.Evicted = append(step.Evicted, ids[0]) // which spares a decode the call to copy memory
+		} else {
+			step.Evicted = append(step.Evicted, ids...)
 		}
-		p.evict(id, owner, step)
+		p.dropKeys(c, by, step)
 	}
-	b := &p.blocks[id]
-	p.head, b.refs, b.owner = b.next, 1, owner
-	return append(table, id)
+	p.remove(c.page, entries)
 }
 
-// unkeyRun moves a page's entries, from the last on, into taken for as long as they
-// are the head of the list and have no duplicate. It returns their number.
-func (p *LRU) unkeyRun(entries, taken []int32, owner model.Ref) int {
-	blocks, head, count := p.blocks, p.head, 0
-	for ; count < len(taken); count++ {
-		// Going by the page, not the list, lets the processor fetch blocks ahead.
-		entry := &entries[len(entries)-1-count]
-		id := *entry
-		if id != head || id == none || blocks[id].duplicate != none {
-			break
+// dropKeys accounts for entries that are about to be removed.
+func (p *LRU) dropKeys(c piece, by model.Ref, step *model.Step) {
+	page, lost := &p.pages[c.page], c.mask()
+	if hits := page.hits & lost; hits != 0 {
+		p.truncateMemo(int(page.first) + hits.first())
+	}
+	if p.keyed -= c.len(); !page.twinned {
+		record.CacheChange(&step.Cache, false, uint8(page.group), page.branchID, page.first+int32(c.from), int32(c.len()), by)
+		return
+	}
+	// A prefix stays in the cache as long as a duplicate does.
+	for at := *p.bucket(page.pageKey); at != none && lost != 0; at = p.pages[at].next {
+		if other := &p.pages[at]; other.pageKey == page.pageKey && other != page {
+			lost &^= other.used
 		}
-		b := &blocks[id]
-		*entry, b.key, b.refs, b.owner = none, 0, 1, owner
-		taken[count], head = id, b.next
 	}
-	p.head = head
-	return count
-}
-
-// appendIDs spares the usual single block a call to copy memory.
-func appendIDs(to, ids []int32) []int32 {
-	if len(ids) == 1 {
-		return append(to, ids[0])
+	for lost != 0 {
+		from, to := lost.lastRange()
+		record.CacheChange(&step.Cache, false, uint8(page.group), page.branchID, page.first+int32(from), int32(to-from), by)
+		lost &^= between(from, to)
 	}
-	return append(to, ids...)
-}
-
-func (p *LRU) evict(id int32, by model.Ref, step *model.Step) {
-	step.Evicted = append(step.Evicted, id)
-	p.cached--
-	p.dropKey(id, by, step)
 }
 
 // Publish gives table[from:to] their keys, after any blocks that have the same.
 func (p *LRU) Publish(group int, path prefix.Path, table []int32, from, to int, by model.Ref, step *model.Step) {
-	p.keyed += to - from
 	if to == from+1 {
 		p.publishPage(group, path.At(to*p.blockSize-1), from, table[from:to], by, step)
 		return
 	}
 	for blocks := range path.Blocks(p.blockSize, from, to) {
 		for place := blocks.From; place < blocks.To; {
-			end := min(place-place%pageSize+pageSize, blocks.To)
+			end := min(place&^(pageSize-1)+pageSize, blocks.To)
 			p.publishPage(group, blocks.Branch, place, table[place:end], by, step)
 			place = end
 		}
@@ -227,97 +208,81 @@ func (p *LRU) Publish(group int, path prefix.Path, table []int32, from, to int, 
 
 // publishPage keys blocks whose places, from first on, share a page of the index.
 func (p *LRU) publishPage(group int, branch *prefix.Branch, first int, ids []int32, by model.Ref, step *model.Step) {
-	key := slotAt(p.open(group, branch, first), first)
-	page, blocks := p.page(key), p.blocks
-	entries := page.blocks[uint(first)%pageSize:][:len(ids)]
-	for i := 0; i < len(ids); i++ {
-		from := i
-		i += keyRun(blocks, entries[i:], ids[i:], key+slot(i))
-		if i > from {
-			page.used += int16(i - from)
-			record.CacheChange(&step.Cache, true, page.group, page.branchID, int32(first+from), int32(i-from), by)
-		}
-		if i < len(ids) {
-			link := &entries[i]
-			for *link != none {
-				link = &blocks[*link].duplicate
-			}
-			*link, blocks[ids[i]].key, blocks[ids[i]].duplicate = ids[i], key+slot(i), none
-		}
+	c, duplicates := p.add(group, branch, first, ids, by)
+	page, entries := &p.pages[c.page], c.mask()
+	if p.keyed, page.held = p.keyed+len(ids), page.held|entries; p.sharesEmpty {
+		page.shared |= entries
 	}
-}
-
-// keyRun enters blocks under consecutive keys until it meets an entry that is taken, and returns their number.
-func keyRun(blocks []lruBlock, entries, ids []int32, key slot) int {
-	entries = entries[:len(ids)]
-	for i, id := range ids {
-		if entries[i] != none {
-			return i
-		}
-		b := &blocks[id]
-		b.key, b.duplicate, entries[i] = key+slot(i), none, id
+	for stored := entries &^ duplicates; stored != 0; {
+		from := stored.first()
+		to := stored.endOf(from)
+		record.CacheChange(&step.Cache, true, uint8(group), branch.ID, page.first+int32(from), int32(to-from), by)
+		stored &^= between(from, to)
 	}
-	return len(ids)
 }
 
 // Unpublish takes their keys from held blocks that will not be computed after all.
 func (p *LRU) Unpublish(ids []int32, by model.Ref, step *model.Step) {
 	for _, id := range slices.Backward(ids) {
-		p.dropKey(id, by, step)
+		c := p.locate(id)
+		p.dropKeys(c, by, step)
+		page := &p.pages[c.page]
+		p.sharesEmpty = p.sharesEmpty || p.extraRefs[id] > 0
+		page.held, page.shared = page.held&^c.mask(), page.shared&^c.mask()
+		p.remove(c.page, c.mask())
 	}
-}
-
-func (p *LRU) dropKey(id int32, by model.Ref, step *model.Step) {
-	b := &p.blocks[id]
-	branch, place := p.key(b.key)
-	if p.memo.holds(id, place) {
-		p.truncateMemo(int(place))
-	}
-	if link := p.entry(b.key); *link == id && b.duplicate == none {
-		record.CacheChange(&step.Cache, false, p.page(b.key).group, branch.ID, place, 1, by)
-		p.clear(b.key)
-	} else {
-		for *link != id {
-			link = &p.blocks[*link].duplicate
-		}
-		*link = b.duplicate
-	}
-	b.key = 0
-	p.keyed--
 }
 
 // Release drops a reference to each block, from the last to the first, so that
 // a prompt's end is evicted before its start.
 func (p *LRU) Release(table []int32) {
-	blocks, hits, stacked := p.blocks, p.memo.hits, len(p.front)
-	tail, link := p.tail, &p.head
-	if tail != none {
-		link = &blocks[tail].next
-	}
-	// Nearly every block becomes cached, so it is the others that are counted.
-	p.held, p.cached = p.held-len(table), p.cached+len(table)
-	for place := len(table) - 1; place >= 0; place-- {
-		id := table[place]
-		b := &blocks[id]
-		b.refs--
-		if b.refs > 0 {
-			p.held, p.cached = p.held+1, p.cached-1
-			continue
+	stacked := len(p.front)
+	for len(table) > 0 {
+		c := piece{none, 0, len(table)}
+		if p.keyed > 0 || p.sharesEmpty {
+			c = p.lastPiece(table)
 		}
-		if b.key == 0 {
-			if p.cached--; p.order != InReleaseOrder {
-				p.front = append(p.front, id)
-				continue
-			}
-		} else if place < len(hits) && hits[place] == id {
-			p.memo.idle++
+		if c.page == none {
+			p.releaseEmpty(table[len(table)-c.len():])
+		} else {
+			p.releasePiece(c)
 		}
-		b.prev, *link = tail, id
-		tail, link = id, &b.next
+		table = table[:len(table)-c.len()]
 	}
-	p.tail, *link = tail, none
 	if p.order == EmptyFirst {
 		slices.Reverse(p.front[stacked:])
+	}
+}
+
+// releaseEmpty releases blocks that have no key. If those can be shared, it is given one at a time.
+func (p *LRU) releaseEmpty(ids []int32) {
+	switch {
+	case p.sharesEmpty && p.extraRefs[ids[0]] > 0:
+		p.extraRefs[ids[0]]--
+		return
+	case p.order == InReleaseOrder:
+		p.enqueueEmpty(ids...)
+	default:
+		for _, id := range slices.Backward(ids) {
+			p.front = append(p.front, id)
+		}
+	}
+	p.held -= len(ids)
+}
+
+func (p *LRU) releasePiece(c piece) {
+	page, idle := &p.pages[c.page], c.mask()
+	for entry := range (idle & page.shared).backward {
+		if extra := &p.extraRefs[page.blocks[entry]]; *extra > 0 {
+			*extra--
+			idle &^= 1 << entry
+		}
+	}
+	if idle != 0 {
+		page.held, page.shared = page.held&^idle, page.shared&^idle
+		p.held, p.cached = p.held-idle.count(), p.cached+idle.count()
+		p.memo.idle += (idle & page.hits).count()
+		p.enqueue(c.page, idle)
 	}
 }
 
@@ -325,49 +290,18 @@ func (p *LRU) Release(table []int32) {
 // queue, so that taking them again evicts nothing.
 func (p *LRU) GiveBack(ids []int32) {
 	for _, id := range slices.Backward(ids) {
-		p.blocks[id].refs = 0
 		p.front = append(p.front, id)
 	}
 	p.held -= len(ids)
 }
 
-// Flush evicts every cached block.
+// Flush evicts every cached block. They keep their places in the queue.
 func (p *LRU) Flush(step *model.Step) {
-	for id := p.head; id != none; id = p.blocks[id].next {
-		if p.blocks[id].key != 0 {
-			p.evict(id, model.Nobody, step)
-		}
+	listed := 0
+	for r := range p.queue.all {
+		listed += p.runs[r].entries.count()
 	}
-}
-
-func (p *LRU) unlink(b *lruBlock) {
-	if b.prev == none {
-		p.head = b.next
-	} else {
-		p.blocks[b.prev].next = b.next
+	for _, id := range p.takeQueued(make([]int32, 0, listed), listed, model.Nobody, step) {
+		p.enqueueEmpty(id)
 	}
-	if b.next == none {
-		p.tail = b.prev
-	} else {
-		p.blocks[b.next].prev = b.prev
-	}
-}
-
-// Clone returns an independent copy.
-func (p *LRU) Clone() *LRU {
-	q := *p
-	q.index, q.blocks, q.front = p.index.clone(), slices.Clone(p.blocks), slices.Clone(p.front)
-	q.memo = memo{of: model.Nobody}
-	if p.packed != nil {
-		q.unpack()
-	}
-	return &q
-}
-
-// Bytes estimates the size of a clone.
-func (p *LRU) Bytes() int {
-	if p.packed != nil {
-		return p.packed.bytes() + 4*len(p.front)
-	}
-	return p.bytes() + len(p.blocks)*int(unsafe.Sizeof(lruBlock{}))
 }

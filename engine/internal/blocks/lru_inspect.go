@@ -1,54 +1,65 @@
 package blocks
 
-import (
-	"batchscope/internal/tokens/prefix"
-	"batchscope/model"
-)
+import "batchscope/model"
 
 // EvictionOrder returns the first n cached blocks in line for eviction.
 func (p *LRU) EvictionOrder(n int) []int32 {
 	var ids []int32
-	for id := p.head; id != none && len(ids) < min(n, p.cached); id = p.blocks[id].next {
-		if p.blocks[id].key != 0 {
-			ids = append(ids, id)
+	for at, entry := range p.queued {
+		if len(ids) >= min(n, p.cached) {
+			break
+		}
+		if page := &p.pages[at]; page.branch != nil {
+			ids = append(ids, page.blocks[entry])
 		}
 	}
 	return ids
 }
 
-// Key returns the prefix that a block holds, or a nil branch.
-func (p *LRU) Key(id int32) (branch *prefix.Branch, place int32) {
-	if int(id) >= len(p.blocks) || p.blocks[id].key == 0 {
-		return nil, 0
+// refs counts the holders of a page's entry.
+func (p *LRU) refs(page *page, entry int) int32 {
+	switch {
+	case page.shared.has(entry):
+		return 1 + p.extraRefs[page.blocks[entry]]
+	case page.held.has(entry):
+		return 1
 	}
-	return p.key(p.blocks[id].key)
+	return 0
 }
 
 // Blocks describes every block that has been used. Only a block with a key is
-// given its fill.
+// given its fill and its owner.
 func (p *LRU) Blocks() []model.Block {
-	out := make([]model.Block, len(p.blocks))
-	for id := range p.blocks {
-		b := &p.blocks[id]
-		out[id] = describe(b.refs, b.key, b.owner, p.blockSize)
-		if b.key == 0 {
-			continue
-		}
-		out[id].Group = p.page(b.key).group
-		if *p.entry(b.key) != int32(id) {
-			out[id].Marks |= model.MarkDuplicate
+	out := make([]model.Block, len(p.slots))
+	for id := range out {
+		out[id] = describe(1+p.extraRefs[id], false, model.Nobody, p.blockSize)
+	}
+	for _, id := range p.front {
+		out[id] = describe(0, false, model.Nobody, p.blockSize)
+	}
+	for at := range p.pages {
+		page := &p.pages[at]
+		keyed, findable := page.branch != nil, p.findable(int32(at))
+		for entry := range page.used.backward {
+			b := &out[page.blocks[entry]]
+			if *b = describe(p.refs(page, entry), keyed, page.owner, p.blockSize); keyed {
+				b.Group = uint8(page.group)
+			}
+			if !findable.has(entry) {
+				b.Marks |= model.MarkDuplicate
+			}
 		}
 	}
 	for id := range p.first {
-		out[id].State = model.BlockNull
+		out[id] = model.Block{Owner: model.Nobody, State: model.BlockNull}
 	}
 	return out
 }
 
-func describe(refs int32, key slot, owner model.Ref, blockSize int) model.Block {
+func describe(refs int32, keyed bool, owner model.Ref, blockSize int) model.Block {
 	b := model.Block{Owner: owner, Refs: refs, State: model.BlockHeld}
 	switch {
-	case key != 0:
+	case keyed:
 		b.Fill, b.Marks = int32(blockSize), model.MarkReusable
 		if refs == 0 {
 			b.State = model.BlockCached
@@ -57,4 +68,13 @@ func describe(refs int32, key slot, owner model.Ref, blockSize int) model.Block 
 		b.State, b.Owner = model.BlockFree, model.Nobody
 	}
 	return b
+}
+
+// EachCached calls visit for the cached blocks, some at a time, with who computed them.
+func (p *LRU) EachCached(visit func(owner model.Ref, blocks int)) {
+	for at := range p.pages {
+		if page := &p.pages[at]; page.branch != nil && page.used != page.held {
+			visit(page.owner, (page.used &^ page.held).count())
+		}
+	}
 }

@@ -11,20 +11,9 @@ import (
 type memo struct {
 	of   model.Ref
 	hits []int32
-	idle int // hits that nobody holds
-}
-
-func (m *memo) reset() { m.of, m.hits, m.idle = model.Nobody, m.hits[:0], 0 }
-
-func (m *memo) holds(id, place int32) bool { return int(place) < len(m.hits) && m.hits[place] == id }
-
-// end returns the first of a page's entries, up to last, from which on none is a hit.
-func (m *memo) end(p *page, last int) int {
-	at := min(last+1, len(m.hits)-int(p.first))
-	for at > 0 && m.hits[int(p.first)+at-1] != p.blocks[at-1] {
-		at--
-	}
-	return max(at, 0)
+	// pieces are the entries of the hits, which their pages mark too.
+	pieces []piece
+	idle   int // hits that nobody holds
 }
 
 // Lookup is Peek from the start for the request of, always in the same group.
@@ -33,32 +22,53 @@ func (m *memo) end(p *page, last int) int {
 func (p *LRU) Lookup(of model.Ref, group int, path prefix.Path, limit int) (hits []int32, idle int) {
 	m := &p.memo
 	if m.of != of || len(m.hits) > limit {
-		m.reset()
+		p.forgetLookup()
 		m.of = of
 	}
-	known := len(m.hits)
-	m.hits = p.appendRun(m.hits, group, path, p.blockSize, known, limit)
-	m.idle += p.CountIdle(m.hits[known:])
+	for _, c := range p.along(group, path, len(m.hits), limit) {
+		if c.page == none {
+			break
+		}
+		page := &p.pages[c.page]
+		page.hits |= c.mask()
+		m.hits, m.pieces, m.idle = append(m.hits, p.ids(c)...), append(m.pieces, c), m.idle+(c.mask()&^page.held).count()
+	}
 	return m.hits, m.idle
+}
+
+func (p *LRU) forgetLookup() {
+	p.truncateMemo(0)
+	p.memo.of = model.Nobody
+}
+
+// truncateMemo keeps the first n hits.
+func (p *LRU) truncateMemo(n int) {
+	for m := &p.memo; len(m.hits) > n; {
+		last := &m.pieces[len(m.pieces)-1]
+		lost := piece{last.page, max(last.from, last.to-(len(m.hits)-n)), last.to}
+		page := &p.pages[lost.page]
+		page.hits &^= lost.mask()
+		m.hits, m.idle = m.hits[:len(m.hits)-lost.len()], m.idle-(lost.mask()&^page.held).count()
+		if last.to = lost.from; last.len() == 0 {
+			m.pieces = m.pieces[:len(m.pieces)-1]
+		}
+	}
 }
 
 // EvictsHitsFromEnd reports whether taking n blocks, which must be available, would
 // shorten the last Lookup's hits only by those that it evicts.
 func (p *LRU) EvictsHitsFromEnd(n int) bool {
-	n -= len(p.front) + int(p.end) - len(p.blocks)
-	for id, hits := p.head, len(p.memo.hits); n > 0; id, n = p.blocks[id].next, n-1 {
-		if key := p.blocks[id].key; key != 0 {
-			if _, place := p.key(key); p.memo.holds(id, place) {
-				if hits--; int(place) != hits {
-					return false
-				}
+	n -= len(p.front) + int(p.end) - len(p.slots)
+	hits := len(p.memo.hits)
+	for at, entry := range p.queued {
+		if n--; n < 0 {
+			break
+		}
+		if page := &p.pages[at]; page.hits.has(entry) {
+			if hits--; int(page.first)+entry != hits {
+				return false
 			}
 		}
 	}
 	return true
-}
-
-func (p *LRU) truncateMemo(n int) {
-	p.memo.idle -= p.CountIdle(p.memo.hits[n:])
-	p.memo.hits = p.memo.hits[:n]
 }

@@ -2,6 +2,7 @@ package blocks
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unsafe"
 
@@ -9,174 +10,203 @@ import (
 	"batchscope/model"
 )
 
-// packedLRU is a pool's blocks and index in a sixth of the memory, so that a
-// timeline can keep hundreds. It stores the index's entries, from which most of
-// each block follows, and of the free queue only where it leaves the order of a prompt.
+// packedLRU is a pool's index and list in little more memory than the ids take, so that a timeline can keep thousands.
 type packedLRU struct {
-	pages           []pageHeader
-	blocks, buckets int
-	// data holds varints: the indexed blocks page by page, then the others, then the free queue.
-	data []byte
+	// numbers holds varints: the pages with keys, then the list, then the extra references.
+	numbers []byte
+	// ids holds the blocks on those pages, and then the list's others.
+	ids []byte
+	// branches has one for each change of branch from a page to the next.
+	branches            []*prefix.Branch
+	keyed, pages, slots int
 }
 
-type pageHeader struct {
-	branch      *prefix.Branch
-	first       int32
-	group       uint8
-	from, until uint8 // bound the entries in use
-}
-
-// Pack returns a copy of which only Clone, Bytes and Branches may be called.
-func (p *LRU) Pack() *LRU {
-	packed := &packedLRU{pages: make([]pageHeader, len(p.pages)), blocks: len(p.blocks), buckets: len(p.buckets)}
-	w := varints(make([]byte, 0, 4*len(p.blocks)))
-	indexed := make([]bool, len(p.blocks))
-	var last lruBlock
-	for i := range p.pages {
-		packed.pages[i] = p.packPage(&w, &p.pages[i], &last, indexed)
-	}
-	for id := range p.blocks {
-		if b := &p.blocks[id]; !indexed[id] {
-			w.put(int32(b.key), b.refs, int32(b.owner-last.owner), b.duplicate)
-			last.owner = b.owner
-		}
-	}
-	expected := int32(0)
-	for id := p.head; id != none; id = p.blocks[id].next {
-		if next := p.blocks[id].next; next == p.before(id) && next != none {
-			expected++
-		} else {
-			w.put(expected, next-id)
-			expected = 0
-		}
-	}
-	packed.data = slices.Clone(w)
-
+// Clone returns an independent copy.
+func (p *LRU) Clone() *LRU {
 	q := *p
-	q.index, q.blocks, q.front, q.packed = index{spare: slices.Clone(p.spare)}, nil, slices.Clone(p.front), packed
-	q.memo = memo{of: model.Nobody}
+	q.front, q.memo = slices.Clone(p.front), memo{of: model.Nobody}
+	if p.packed != nil {
+		q.unpack()
+		return &q
+	}
+	q.index, q.queue, q.extraRefs = p.index.clone(), p.queue.clone(), slices.Clone(p.extraRefs)
+	q.runs, q.spareRuns = slices.Clone(p.runs), slices.Clone(p.spareRuns)
+	for _, c := range p.memo.pieces {
+		q.pages[c.page].hits = 0
+	}
 	return &q
 }
 
-// packPage writes each entry as its distance from the one before, doubled. An odd
-// number says that the block differs from the last in more than its key.
-func (p *LRU) packPage(w *varints, page *page, last *lruBlock, indexed []bool) pageHeader {
-	if page.branch == nil {
-		return pageHeader{}
+// Bytes estimates the size of a clone.
+func (p *LRU) Bytes() int {
+	if packed := p.packed; packed != nil {
+		// A page may be all that keeps its branch alive.
+		return len(packed.numbers) + len(packed.ids) + len(packed.branches)*int(unsafe.Sizeof(prefix.Branch{})+8) + 4*len(p.front)
 	}
-	from, until := 0, pageSize
-	for page.blocks[from] == none {
-		from++
-	}
-	for page.blocks[until-1] == none {
-		until--
-	}
-	previous := none
-	for _, id := range page.blocks[from:until] {
-		distance := 2 * (id - previous)
-		if previous = id; id == none {
-			w.put(distance)
-			continue
-		}
-		indexed[id] = true
-		if b := &p.blocks[id]; b.refs == last.refs && b.owner == last.owner && b.duplicate == last.duplicate {
-			w.put(distance)
-		} else {
-			w.put(distance+1, b.refs, int32(b.owner-last.owner), b.duplicate)
-			*last = *b
-		}
-	}
-	return pageHeader{page.branch, page.first, page.group, uint8(from), uint8(until)}
-}
-
-// before returns the block at the place before a block's own on its page, which a release puts right after it.
-func (p *LRU) before(id int32) int32 {
-	if key := p.blocks[id].key; key != 0 && (key-1)%pageSize != 0 {
-		return *p.entry(key - 1)
-	}
-	return none
-}
-
-// unpack fills in the blocks and the index of a copy of a packed pool.
-func (p *LRU) unpack() {
-	packed, r := p.packed, varints(p.packed.data)
-	p.packed, p.blocks = nil, make([]lruBlock, packed.blocks)
-	p.pages, p.buckets = make([]page, len(packed.pages)), slices.Repeat([]int32{none}, packed.buckets)
-	var last lruBlock
-	for i, header := range packed.pages {
-		p.unpackPage(&r, int32(i), header, &last)
-	}
-	for id := range p.blocks {
-		if b := &p.blocks[id]; b.key == 0 {
-			b.key, b.refs = slot(r.get()), r.get()
-			last.owner += model.Ref(r.get())
-			b.owner, b.duplicate = last.owner, r.get()
-		}
-	}
-	previous := none
-	link := func(id, next int32) int32 {
-		p.blocks[id].prev, p.blocks[id].next, previous = previous, next, id
-		return next
-	}
-	for id := p.head; id != none; {
-		for range r.get() {
-			id = link(id, p.before(id))
-		}
-		id = link(id, id+r.get())
-	}
-}
-
-func (p *LRU) unpackPage(r *varints, at int32, header pageHeader, last *lruBlock) {
-	page := &p.pages[at]
-	page.blocks = [pageSize]int32(emptyPage)
-	if header.branch == nil {
-		return
-	}
-	page.branch, page.branchID, page.first, page.group = header.branch, header.branch.ID, header.first, header.group
-	p.chain(at)
-	id := none
-	for place := int(header.from); place < int(header.until); place++ {
-		distance := r.get()
-		if id += distance >> 1; id == none {
-			continue
-		}
-		if distance&1 == 1 {
-			last.refs = r.get()
-			last.owner += model.Ref(r.get())
-			last.duplicate = r.get()
-		}
-		last.key = slotAt(at, place)
-		page.blocks[place], p.blocks[id] = id, *last
-		page.used++
-	}
-}
-
-func (p *packedLRU) bytes() int {
-	// A page may be all that keeps its branch alive, and a branch has a few pages.
-	return len(p.data) + len(p.pages)*int(unsafe.Sizeof(pageHeader{})+unsafe.Sizeof(prefix.Branch{})/2)
+	return p.bytes() + 4*(len(p.extraRefs)+len(p.front)) + len(p.runs)*int(unsafe.Sizeof(run{})+unsafe.Sizeof(link{}))
 }
 
 // Branches visits the branch of every indexed prefix, some more than once.
 func (p *LRU) Branches(visit func(*prefix.Branch)) {
 	p.index.Branches(visit)
-	for i := 0; p.packed != nil && i < len(p.packed.pages); i++ {
-		if branch := p.packed.pages[i].branch; branch != nil {
-			visit(branch)
+	for i := 0; p.packed != nil && i < len(p.packed.branches); i++ {
+		visit(p.packed.branches[i])
+	}
+}
+
+// Pack returns a copy of which only Clone, Bytes and Branches may be called.
+func (p *LRU) Pack() *LRU {
+	order := p.chained()
+	w := newPacker(len(p.slots), make([]byte, 0, 16*len(p.pages)), nil)
+	w.ids = make([]byte, 0, w.idBytes*(p.keyed+p.Available()-p.cached-len(p.front)-(int(p.end)-len(p.slots)))+idPadding)
+	packed := &packedLRU{keyed: len(order), pages: len(p.pages) - len(p.spare), slots: len(p.slots)}
+	numbers, last := make([]int, len(p.pages)), new(page)
+	for n, at := range order {
+		page := &p.pages[at]
+		if page.branch != last.branch {
+			packed.branches = append(packed.branches, page.branch)
+		}
+		w.put(flags(page.branch != last.branch, page.twinned)+4*int(page.group), int(page.first/pageSize), int(page.owner-last.owner))
+		w.putEntries(page.used)
+		w.putIDs(page, page.used)
+		numbers[at], last = n, page
+	}
+	previous := 0
+	for r := range p.queue.all {
+		run := p.runs[r]
+		if page := &p.pages[run.page]; page.branch == nil {
+			w.put(2*run.entries.count() + 1)
+			for entry := range run.entries.backward {
+				w.putID(page.blocks[entry])
+			}
+		} else {
+			w.put(2 * (numbers[run.page] - previous))
+			w.putEntries(page.used &^ run.entries) // mostly none
+			previous = numbers[run.page]
+		}
+	}
+	w.put(1) // a run of no blocks ends the list
+	for id, extra := range p.extraRefs {
+		if extra > 0 {
+			w.put(id, int(extra))
+		}
+	}
+	packed.numbers, packed.ids, packed.branches = slices.Clone(w.numbers), w.ids, slices.Clone(packed.branches)
+
+	return &LRU{
+		index: index{blockSize: p.blockSize}, first: p.first, end: p.end, order: p.order, front: slices.Clone(p.front),
+		sharesEmpty: p.sharesEmpty, held: p.held, cached: p.cached, keyed: p.keyed, packed: packed,
+	}
+}
+
+func flags(low, high bool) int {
+	n := 0
+	if low {
+		n |= 1
+	}
+	if high {
+		n |= 2
+	}
+	return n
+}
+
+// unpack fills in the index and the list of a copy of a packed pool.
+func (p *LRU) unpack() {
+	packed := p.packed
+	r := newPacker(packed.slots, packed.numbers, packed.ids)
+	p.packed, p.queue, p.pages = nil, emptyList, make([]page, packed.keyed, packed.pages+packed.pages/8)
+	p.bringIntoUse(packed.slots)
+	order, branches, last := make([]int32, packed.keyed), packed.branches, new(page)
+	for at := range int32(packed.keyed) {
+		page, header := &p.pages[at], r.get()
+		if page.branch, page.twinned = last.branch, header&2 != 0; header&1 != 0 {
+			page.branch, branches = branches[0], branches[1:]
+		}
+		page.pageKey = keyOf(header/4, page.branch, r.get()*pageSize)
+		page.owner, page.pageUse = last.owner+model.Ref(r.get()), unusedPage
+		page.used = r.getEntries()
+		for entry := range page.used.backward {
+			id := r.getID()
+			page.blocks[entry], p.slots[id] = id, slot(at)*pageSize+slot(entry)
+		}
+		page.held, order[at], last = page.used, at, page
+	}
+	for at, n := int32(0), r.get(); n != 1; n = r.get() {
+		if n&1 != 0 {
+			for range n / 2 {
+				p.enqueueEmpty(r.getID())
+			}
+			continue
+		}
+		at += int32(n / 2)
+		entries := p.pages[at].used &^ r.getEntries()
+		p.pages[at].held &^= entries
+		p.enqueue(at, entries)
+	}
+	p.rechain(order)
+	for len(r.numbers) > 0 {
+		id := int32(r.get())
+		p.extraRefs[id] = int32(r.get())
+		if c := p.locate(id); c.page != none {
+			p.pages[c.page].shared |= c.mask()
 		}
 	}
 }
 
-// varints is written at its end and read from its start.
-type varints []byte
+// packer writes at the end of its two streams, or reads from their start.
+type packer struct {
+	numbers, ids []byte
+	idBytes      int
+}
 
-func (v *varints) put(numbers ...int32) {
+// idPadding lets the last id be written and read as four bytes, like the others.
+const idPadding = 4
+
+func newPacker(blocks int, numbers, ids []byte) *packer {
+	return &packer{numbers, ids, (bits.Len(uint(blocks)) + 7) / 8}
+}
+
+func (k *packer) put(numbers ...int) {
 	for _, n := range numbers {
-		*v = binary.AppendVarint(*v, int64(n))
+		k.numbers = binary.AppendVarint(k.numbers, int64(n))
 	}
 }
 
-func (v *varints) get() int32 {
-	n, size := binary.Varint(*v)
-	*v = (*v)[size:]
-	return int32(n)
+func (k *packer) get() int {
+	n, size := binary.Varint(k.numbers)
+	k.numbers = k.numbers[size:]
+	return int(n)
+}
+
+// putEntries writes the unbroken ranges of a mask, and a 0 after them.
+func (k *packer) putEntries(entries mask) {
+	for entries != 0 {
+		from, to := entries.lastRange()
+		k.put(-to, from)
+		entries &^= between(from, to)
+	}
+	k.put(0)
+}
+
+func (k *packer) getEntries() (entries mask) {
+	for to := -k.get(); to != 0; to = -k.get() {
+		entries |= between(k.get(), to)
+	}
+	return entries
+}
+
+func (k *packer) putIDs(page *page, entries mask) {
+	for entry := range entries.backward {
+		k.putID(page.blocks[entry])
+	}
+}
+
+func (k *packer) putID(id int32) {
+	k.ids = binary.LittleEndian.AppendUint32(k.ids, uint32(id))[:len(k.ids)+k.idBytes]
+}
+
+func (k *packer) getID() int32 {
+	id := binary.LittleEndian.Uint32(k.ids[:idPadding]) & uint32(1<<(8*k.idBytes)-1)
+	k.ids = k.ids[k.idBytes:]
+	return int32(id)
 }

@@ -16,27 +16,25 @@ import (
 // that was published or matched longest ago.
 type ReferencePool struct {
 	index
-	blockSize, total int
+	total int
 
 	blocks []epochBlock
 	free   idSet // among the ids in blocks
 	epoch  int64
 	// Epochs only grow, so a list holds the published blocks in eviction order.
 	// An eviction skips the held ones, and they wait in late once released.
-	head, tail int32
-	late       heap.Heap[aged]
+	byAge list
+	late  heap.Heap[aged]
 
 	held, cached, published int
 	scratch                 []int32
 }
 
 type epochBlock struct {
-	epoch      int64
-	refs       int32
-	prev, next int32
-	key        slot
-	owner      model.Ref
-	listed     bool
+	epoch             int64
+	refs              int32
+	owner             model.Ref
+	published, listed bool
 }
 
 type aged struct {
@@ -53,7 +51,7 @@ func (a aged) Before(b aged) bool { return a.epoch < b.epoch || a.epoch == b.epo
 
 // NewReferencePool returns a pool of the ids 0 to total-1.
 func NewReferencePool(total, blockSize int) *ReferencePool {
-	return &ReferencePool{blockSize: blockSize, total: total, head: none, tail: none}
+	return &ReferencePool{index: newIndex(blockSize, 0), total: total, byAge: emptyList}
 }
 
 // Available returns the count of blocks that are free or cached.
@@ -67,7 +65,7 @@ func (p *ReferencePool) Count(into *model.Pool) {
 // Peek returns the published blocks at the start of a path, at most limit of
 // them. They are valid until the next Peek.
 func (p *ReferencePool) Peek(path prefix.Path, limit int) []int32 {
-	p.scratch = p.appendRun(p.scratch[:0], 0, path, p.blockSize, 0, limit)
+	p.scratch = p.index.Peek(p.scratch[:0], 0, path, 0, limit)
 	return p.scratch
 }
 
@@ -110,7 +108,7 @@ func (p *ReferencePool) Take(table []int32, n int, owner model.Ref, step *model.
 		if p.free.count > 0 {
 			id = p.free.takeLowest()
 		} else {
-			p.blocks = append(p.blocks, epochBlock{})
+			p.blocks, p.slots = append(p.blocks, epochBlock{}), append(p.slots, 0)
 		}
 		p.blocks[id].refs, p.blocks[id].owner = 1, owner
 		table = append(table, id)
@@ -121,12 +119,12 @@ func (p *ReferencePool) Take(table []int32, n int, owner model.Ref, step *model.
 
 func (p *ReferencePool) evictOldest(by model.Ref, step *model.Step) {
 	id := p.takeOldest()
-	b := &p.blocks[id]
-	branch, place := p.key(b.key)
-	record.CacheChange(&step.Cache, false, 0, branch.ID, place, 1, by)
+	c := p.locate(id)
+	page := &p.pages[c.page]
+	record.CacheChange(&step.Cache, false, 0, page.branchID, page.first+int32(c.from), 1, by)
 	step.Evicted = append(step.Evicted, id)
-	p.clear(b.key)
-	b.key = 0
+	p.remove(c.page, c.mask())
+	p.blocks[id].published = false
 	p.cached--
 	p.published--
 	p.free.add(id)
@@ -140,7 +138,7 @@ func (p *ReferencePool) takeOldest() int32 {
 		}
 	}
 	for {
-		id := p.head
+		id := p.byAge.head
 		p.unlist(id)
 		if p.blocks[id].refs == 0 {
 			return id
@@ -150,23 +148,19 @@ func (p *ReferencePool) takeOldest() int32 {
 
 // Publish publishes each of table[from:to] whose prefix has no block yet.
 func (p *ReferencePool) Publish(path prefix.Path, table []int32, from, to int, by model.Ref, step *model.Step) {
-	for stretch := range path.Blocks(p.blockSize, from, to) {
-		var page int32
-		for place := stretch.From; place < stretch.To; place++ {
-			if place == stretch.From || place%pageSize == 0 {
-				page = p.open(0, stretch.Branch, place)
-			}
-			id, key := table[place], slotAt(page, place)
-			if *p.entry(key) != none {
-				continue
-			}
-			p.set(key, id)
-			p.blocks[id].key = key
-			p.epoch++
-			p.list(id)
-			p.published++
-			record.CacheChange(&step.Cache, true, 0, stretch.Branch.ID, int32(place), 1, by)
+	for place, c := range p.along(0, path, from, to) {
+		if c.page != none {
+			continue
 		}
+		branch, ids := path.At((place+1)*p.blockSize-1), table[place:place+c.len()]
+		p.add(0, branch, place, ids, model.Nobody)
+		for _, id := range ids {
+			p.epoch++
+			p.blocks[id].published = true
+			p.list(id)
+		}
+		p.published += len(ids)
+		record.CacheChange(&step.Cache, true, 0, branch.ID, int32(place), int32(len(ids)), by)
 	}
 }
 
@@ -178,7 +172,7 @@ func (p *ReferencePool) Release(table []int32) {
 			continue
 		}
 		p.held--
-		if b.key == 0 {
+		if !b.published {
 			p.free.add(id)
 			continue
 		}
@@ -198,31 +192,14 @@ func (p *ReferencePool) Flush(step *model.Step) {
 
 // list puts a block at the end of the eviction order, with the current epoch.
 func (p *ReferencePool) list(id int32) {
-	b := &p.blocks[id]
-	b.epoch, b.listed, b.prev, b.next = p.epoch, true, p.tail, none
-	if p.tail == none {
-		p.head = id
-	} else {
-		p.blocks[p.tail].next = id
-	}
-	p.tail = id
+	p.blocks[id].epoch, p.blocks[id].listed = p.epoch, true
+	p.byAge.push(id)
 }
 
 func (p *ReferencePool) unlist(id int32) {
-	b := &p.blocks[id]
-	if !b.listed {
-		return
-	}
-	b.listed = false
-	if b.prev == none {
-		p.head = b.next
-	} else {
-		p.blocks[b.prev].next = b.next
-	}
-	if b.next == none {
-		p.tail = b.prev
-	} else {
-		p.blocks[b.next].prev = b.prev
+	if b := &p.blocks[id]; b.listed {
+		b.listed = false
+		p.byAge.remove(id)
 	}
 }
 
@@ -230,13 +207,13 @@ func (p *ReferencePool) unlist(id int32) {
 func (p *ReferencePool) Clone() *ReferencePool {
 	q := *p
 	q.index, q.blocks, q.free = p.index.clone(), slices.Clone(p.blocks), p.free.clone()
-	q.late, q.scratch = slices.Clone(p.late), nil
+	q.byAge, q.late, q.scratch = p.byAge.clone(), slices.Clone(p.late), nil
 	return &q
 }
 
 // Bytes estimates the size of a clone.
 func (p *ReferencePool) Bytes() int {
-	return p.bytes() + len(p.blocks)*int(unsafe.Sizeof(epochBlock{}))
+	return p.bytes() + len(p.blocks)*int(unsafe.Sizeof(epochBlock{})+unsafe.Sizeof(link{}))
 }
 
 // EvictionOrder returns the first n cached blocks in line for eviction.
@@ -247,20 +224,12 @@ func (p *ReferencePool) EvictionOrder(n int) []int32 {
 			ids = append(ids, a.id)
 		}
 	}
-	for id := p.head; id != none && len(ids) < n; id = p.blocks[id].next {
+	for id := p.byAge.head; id != none && len(ids) < n; id = p.byAge.links[id].next {
 		if p.blocks[id].refs == 0 {
 			ids = append(ids, id)
 		}
 	}
 	return ids
-}
-
-// Key returns the prefix that a block is published for, or a nil branch.
-func (p *ReferencePool) Key(id int32) (branch *prefix.Branch, place int32) {
-	if int(id) >= len(p.blocks) || p.blocks[id].key == 0 {
-		return nil, 0
-	}
-	return p.key(p.blocks[id].key)
 }
 
 // Blocks describes every block that has been used. Only a published block is
@@ -269,7 +238,7 @@ func (p *ReferencePool) Blocks() []model.Block {
 	out := make([]model.Block, len(p.blocks))
 	for id := range p.blocks {
 		b := &p.blocks[id]
-		out[id] = describe(b.refs, b.key, b.owner, p.blockSize)
+		out[id] = describe(b.refs, b.published, b.owner, p.blockSize)
 	}
 	return out
 }

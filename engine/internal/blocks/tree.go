@@ -24,166 +24,167 @@ func (p position) before(blockSize int) position {
 
 // tree returns the prefix tree of a group's indexed blocks, given their descriptions.
 // If newest is not 0, it leaves out all but so many of the branches that are only cached.
-func (x *index) tree(group int, blocks []model.Block, blockSize, newest int) []model.Node {
-	pages := x.parentsFirst(group)
+func (x *index) tree(group int, blocks []model.Block, newest int) []model.Node {
+	pieces := x.parentsFirst(group)
 	if newest > 0 {
-		pages = inUseOrNew(pages, newest, func(id int32) bool {
-			return blocks[id].Refs > 0 || blocks[id].Marks&(model.MarkSelected|model.MarkHit) != 0
+		pieces = x.inUseOrNew(pieces, newest, func(c piece) bool {
+			b := &blocks[x.ids(c)[0]]
+			return b.Refs > 0 || b.Marks&(model.MarkSelected|model.MarkHit) != 0
 		})
 	}
-	drafts := x.drafts(group, pages, len(blocks), blockSize, false, func(id int32) int32 { return blocks[id].Refs })
-	return tree.Flatten(drafts, blocks)
+	return tree.Flatten(x.drafts(group, pieces, func(c piece) (refs int32, end int) {
+		ids := x.ids(c)
+		refs, n := blocks[ids[0]].Refs, 1
+		for n < len(ids) && blocks[ids[n]].Refs == refs {
+			n++
+		}
+		return refs, c.from + n
+	}), blocks)
 }
 
-// drafts joins the blocks of some pages into nodes. Their ids are below limit, and refs counts a block's
-// holders. Requests hold prefixes, so quick takes a page whose ends have equal counts to have that count throughout.
-func (x *index) drafts(group int, pages []*page, limit, blockSize int, quick bool, refs func(id int32) int32) []tree.Draft {
-	forks := x.forks(group, pages, limit, blockSize)
-	var drafts []tree.Draft
-	nodeOf := make([]int32, limit)
-	ids := make([]int32, 0, len(pages)*pageSize)
-	last, lastRefs := none, int32(0)
-	for _, p := range pages {
-		for i := 0; i < pageSize; {
-			id := p.blocks[i]
-			if id == none {
-				i++
-				continue
+// drafts joins pieces into nodes. holders counts those of a piece's first block, and returns the end of the entries that have as many.
+func (x *index) drafts(group int, pieces []piece, holders func(piece) (refs int32, end int)) []tree.Draft {
+	forks, size := x.forks(group, pieces), 0
+	for _, c := range pieces {
+		size += c.len()
+	}
+	drafts, ids := make([]tree.Draft, 0, len(pieces)/2), make([]int32, 0, size)
+	// endedBy gives the node that a block is the last of. Only those can have children.
+	endedBy := make(map[int32]int, len(pieces)/2)
+	last, lastRefs, lastForks := none, int32(0), false
+	for _, c := range pieces {
+		for p := &x.pages[c.page]; c.len() > 0; {
+			at, parent := position{p.branch, int(p.first) + c.from}, none
+			if at.place > 0 {
+				parent = x.blockAt(group, at.before(x.blockSize))
 			}
-			at, parent, holders := position{p.branch, int(p.first) + i}, none, refs(id)
-			if i > 0 && p.blocks[i-1] != none {
-				parent = p.blocks[i-1]
-			} else if at.place > 0 {
-				parent = x.blockAt(group, at.before(blockSize))
+			refs, end := holders(c)
+			if parent == none || parent != last || lastForks || lastRefs != refs {
+				endedBy[last] = len(drafts) - 1
+				drafts = append(drafts, newDraft(drafts, endedBy, at, parent, x.blockSize))
+				drafts[len(drafts)-1].Node.Refs, drafts[len(drafts)-1].Node.Owner = int(refs), p.owner
 			}
-			if parent == none || parent != last || forks[parent] || lastRefs != holders {
-				drafts = append(drafts, newDraft(drafts, nodeOf, at, parent, blockSize))
-				drafts[len(drafts)-1].Node.Refs = int(holders)
-			}
-			// The node goes on through the page until a gap, a fork or another count of holders.
-			from, end := i, p.blocks[pageSize-1]
-			even := quick && end != none && refs(end) == holders
-			for i++; i < pageSize && p.blocks[i] != none && !forks[p.blocks[i-1]] && (even || refs(p.blocks[i]) == holders); {
-				i++
-			}
-			d, run := &drafts[len(drafts)-1], p.blocks[from:i]
+			// The node goes on through the piece until a fork or another count of holders.
+			end = min(end, (forks[c.page]&c.mask()).first()+1)
+			d, run := &drafts[len(drafts)-1], p.blocks[c.from:end]
 			ids = append(ids, run...)
 			d.Node.Blocks = ids[len(ids)-len(d.Node.Blocks)-len(run) : len(ids) : len(ids)]
-			d.Node.Len, d.Branch = d.Node.Len+len(run)*blockSize, p.branch
-			for _, id := range run {
-				nodeOf[id] = int32(len(drafts) - 1)
-			}
-			last, lastRefs = run[len(run)-1], holders
+			d.Node.Len, d.Branch = d.Node.Len+len(run)*x.blockSize, p.branch
+			last, lastRefs, lastForks, c.from = run[len(run)-1], refs, forks[c.page].has(end-1), end
 		}
 	}
 	return drafts
 }
 
-// parentsFirst returns the pages in use by branch and place. A branch is founded
+// parentsFirst returns a group's findable blocks by branch and place. A branch is founded
 // after its parent, so its ID is larger.
-func (x *index) parentsFirst(group int) []*page {
-	// The keys are copied out, since a sort through pointers mostly waits for memory.
+func (x *index) parentsFirst(group int) []piece {
+	// The keys are copied out, since a sort through the pages mostly waits for memory.
 	type keyed struct {
-		key  uint64
-		page int
+		key uint64
+		piece
 	}
 	order := make([]keyed, 0, len(x.pages))
-	for i := range x.pages {
-		if p := &x.pages[i]; p.branch != nil && int(p.group) == group {
-			order = append(order, keyed{uint64(p.branch.ID)<<32 | uint64(p.first), i})
+	for at := range int32(len(x.pages)) {
+		p := &x.pages[at]
+		if p.branch == nil || int(p.group) != group {
+			continue
+		}
+		for entries := x.findable(at); entries != 0; {
+			from, to := entries.lastRange()
+			order = append(order, keyed{uint64(p.branchID)<<32 | uint64(int(p.first)+from), piece{at, from, to}})
+			entries &^= between(from, to)
 		}
 	}
 	slices.SortFunc(order, func(a, b keyed) int { return cmp.Compare(a.key, b.key) })
-	pages := make([]*page, len(order))
+	pieces := make([]piece, len(order))
 	for i, o := range order {
-		pages[i] = &x.pages[o.page]
+		pieces[i] = o.piece
 	}
-	return pages
+	return pieces
 }
 
-// inUseOrNew keeps the pages of the newest branches, of those in use, and of their ancestors.
-func inUseOrNew(pages []*page, newest int, inUse func(id int32) bool) []*page {
+// inUseOrNew keeps the pieces of the newest branches, of those in use, and of their ancestors.
+// A request holds a prefix, so inUse need only look at a piece's first block.
+func (x *index) inUseOrNew(pieces []piece, newest int, inUse func(piece) bool) []piece {
 	kept := map[uint32]bool{}
-	for i, p := range slices.Backward(pages) {
-		if i+1 < len(pages) && pages[i+1].branchID != p.branchID {
+	for i, c := range slices.Backward(pieces) {
+		p := &x.pages[c.page]
+		if i+1 < len(pieces) && x.pages[pieces[i+1].page].branchID != p.branchID {
 			newest--
 		}
-		// A request holds a prefix, so the first block speaks for the page.
-		if newest > 0 || inUse(p.blocks[slices.IndexFunc(p.blocks[:], func(id int32) bool { return id != none })]) {
+		if newest > 0 || inUse(c) {
 			for b := p.branch; b != nil && !kept[b.ID]; b = b.Parent {
 				kept[b.ID] = true
 			}
 		}
 	}
-	return slices.DeleteFunc(pages, func(p *page) bool { return !kept[p.branchID] })
+	return slices.DeleteFunc(pieces, func(c piece) bool { return !kept[x.pages[c.page].branchID] })
 }
 
-func newDraft(drafts []tree.Draft, nodeOf []int32, at position, parent int32, blockSize int) tree.Draft {
+func newDraft(drafts []tree.Draft, endedBy map[int32]int, at position, parent int32, blockSize int) tree.Draft {
 	d := tree.Draft{Node: model.Node{Start: at.place * blockSize, Orphan: at.place > 0}, Parent: tree.Root}
 	if parent != none {
-		d.Parent = int(nodeOf[parent])
+		d.Parent = endedBy[parent]
 		d.Node.Orphan = drafts[d.Parent].Node.Orphan
 	}
 	return d
 }
 
-// forks marks the blocks that have more than one block after them.
-func (x *index) forks(group int, pages []*page, blocks, blockSize int) []bool {
-	forks, joined := make([]bool, blocks), make([]bool, blocks)
-	for _, p := range pages {
-		first := position{p.branch, p.branch.Start / blockSize}
-		if first.place == 0 || first.place/pageSize != int(p.first)/pageSize || p.blocks[first.place%pageSize] == none {
+// forks returns, for each page, the entries that have more than one block after them.
+func (x *index) forks(group int, pieces []piece) []mask {
+	forks, joined := make([]mask, len(x.pages)), make([]mask, len(x.pages))
+	for _, c := range pieces {
+		p := &x.pages[c.page]
+		first := position{p.branch, int(p.first) + c.from}
+		if first.place == 0 || first.place != p.branch.Start/x.blockSize {
 			continue
 		}
-		before := first.before(blockSize)
-		if id := x.blockAt(group, before); id != none {
-			forks[id] = forks[id] || joined[id] || x.blockAt(group, position{before.branch, first.place}) != none
-			joined[id] = true
+		before := first.before(x.blockSize)
+		if parent := x.find(group, before.branch, before.place); parent.page != none {
+			entry := mask(1) << parent.from
+			if joined[parent.page]&entry != 0 || x.blockAt(group, position{before.branch, first.place}) != none {
+				forks[parent.page] |= entry
+			}
+			joined[parent.page] |= entry
 		}
 	}
 	return forks
 }
 
-func (x *index) blockAt(group int, p position) int32 {
-	if at := x.find(group, p.branch, p.place); at != none {
-		return x.pages[at].blocks[p.place%pageSize]
-	}
-	return none
-}
-
 // Tree returns a group's prefix tree, given the pool's Blocks.
 func (p *LRU) Tree(group int, blocks []model.Block, newest int) []model.Node {
-	return p.tree(group, blocks, p.blockSize, newest)
+	return p.tree(group, blocks, newest)
 }
 
 // Tree returns the prefix tree, given the pool's Blocks.
 func (p *ReferencePool) Tree(blocks []model.Block, newest int) []model.Node {
-	return p.tree(0, blocks, p.blockSize, newest)
+	return p.tree(0, blocks, newest)
 }
 
 // Outline is Tree without the Blocks: its nodes have no marks, and their owner
 // is who computed them. However old, the branches of the blocks in keep are kept.
 func (p *LRU) Outline(newest int, keep []int32) []model.Node {
-	pages := p.parentsFirst(0)
+	pieces := p.parentsFirst(0)
 	if newest > 0 {
-		wanted := make([]bool, len(p.blocks))
-		for _, id := range keep {
-			wanted[id] = true
+		wanted := make([]mask, len(p.pages))
+		for len(keep) > 0 {
+			c := p.lastPiece(keep)
+			if keep = keep[:len(keep)-c.len()]; c.page != none {
+				wanted[c.page] |= c.mask()
+			}
 		}
-		pages = inUseOrNew(pages, newest, func(id int32) bool { return wanted[id] || p.blocks[id].refs > 0 })
+		pieces = p.inUseOrNew(pieces, newest, func(c piece) bool { return (wanted[c.page] | p.pages[c.page].held).has(c.from) })
 	}
-	drafts := p.drafts(0, pages, len(p.blocks), p.blockSize, true, func(id int32) int32 { return p.blocks[id].refs })
-	for i := range drafts {
-		drafts[i].Node.Owner = p.blocks[drafts[i].Node.Blocks[0]].owner
-	}
-	return tree.Flatten(drafts, nil)
-}
-
-// EachCached calls visit with who computed each cached block.
-func (p *LRU) EachCached(visit func(owner model.Ref)) {
-	for id := range p.blocks {
-		if b := &p.blocks[id]; b.refs == 0 && b.key != 0 {
-			visit(b.owner)
+	return tree.Flatten(p.drafts(0, pieces, func(c piece) (refs int32, end int) {
+		page := &p.pages[c.page]
+		refs, end = p.refs(page, c.from), c.from+1
+		if refs == p.refs(page, c.to-1) { // requests hold prefixes, so all between have as many
+			return refs, c.to
 		}
-	}
+		for p.refs(page, end) == refs {
+			end++
+		}
+		return refs, end
+	}), nil)
 }

@@ -140,21 +140,15 @@ func (m *kvManager) groupHit(g int, group model.KVGroup, path prefix.Path, block
 		if g == m.main {
 			return blocks
 		}
-		return m.cachedRun(g, path, 0, blocks)
+		return m.pool.CountRun(g, path, 0, blocks)
 	}
 	for {
 		from := m.behind(group, blocks*m.cfg.BlockSize)
-		if m.cachedRun(g, path, from, blocks) == blocks-from {
+		if m.pool.CountRun(g, path, from, blocks) == blocks-from {
 			return blocks
 		}
 		blocks = m.pool.BeforeLastGap(g, path, blocks)
 	}
-}
-
-// cachedRun counts a group's cached blocks at a path's places from to to-1, up to the first that is missing.
-func (m *kvManager) cachedRun(g int, path prefix.Path, from, to int) int {
-	m.scratch = m.pool.Peek(m.scratch[:0], g, path, from, to)
-	return len(m.scratch)
 }
 
 // trim releases the blocks that a running request has left behind (remove_skipped_blocks).

@@ -38,6 +38,7 @@ type copying struct {
 }
 
 type drain struct {
+	ref   model.Ref
 	table []int32
 	// serial is that of the step whose completion releases it.
 	serial int
@@ -48,9 +49,8 @@ func (o *offloader) clone(c *Cloner) *offloader {
 		return nil
 	}
 	clone := *o
-	clone.tier, clone.loaders = o.tier.Clone(), c.Seqs(o.loaders)
+	clone.tier, clone.loaders = o.tier.Clone(c.pool), c.Seqs(o.loaders)
 	clone.loads, clone.stores, clone.draining = slices.Clone(o.loads), slices.Clone(o.stores), slices.Clone(o.draining)
-	c.Bytes += o.tier.Bytes()
 	return &clone
 }
 
@@ -161,15 +161,12 @@ func (e *paged) startStores(p *PendingStep) {
 		if end <= state.offered {
 			continue
 		}
-		entries, ids, ok := o.tier.Store(s.Ref, s.Path, state.offered, end, &p.Step)
+		entries, ids, ok := o.tier.Store(s.Ref, s.Path, s.Table, state.offered, end, &p.Step)
 		if ok {
 			state.offered = end
 		}
 		if len(entries) == 0 {
 			continue
-		}
-		for j, place := range ids {
-			ids[j] = s.Table[place]
 		}
 		store := model.Copy{Request: s.Ref, Blocks: ids, US: copyUS(e.cfg, len(ids))}
 		o.stores, p.Stores = append(o.stores, copying{Copy: store, entries: entries, serial: p.Serial}), append(p.Stores, store)
@@ -285,18 +282,26 @@ func (t *CPUTier) Copies() (loads, stores []model.Copy) {
 	return loads, stores
 }
 
-// Draining returns the tables that no request has and that are not released yet.
-func (t *CPUTier) Draining() [][]int32 {
-	var tables [][]int32
-	for _, d := range t.e.offload.draining {
-		tables = append(tables, d.table)
+// Draining returns the blocks that no request has and that are not released yet, once for each reference.
+func (t *CPUTier) Draining() []int32 {
+	var ids []int32
+	for _, lost := range t.e.offload.lost() {
+		ids = append(ids, lost.tables[0]...)
 	}
-	for _, c := range t.e.offload.loads {
+	return ids
+}
+
+func (o *offloader) lost() []lostTables {
+	var lost []lostTables
+	for _, d := range o.draining {
+		lost = append(lost, lostTables{d.ref, [][]int32{d.table}})
+	}
+	for _, c := range o.loads {
 		if c.orphan != nil {
-			tables = append(tables, c.orphan)
+			lost = append(lost, lostTables{c.Request, [][]int32{c.orphan}})
 		}
 	}
-	return tables
+	return lost
 }
 
 // Blocks describes the tier, marking the first tokens of a path.

@@ -43,7 +43,7 @@ func OutlineOf(s Inspector, newest int, keep []int32) (Outline, bool) {
 				}
 			}
 		}
-		return Outline{nodes, func(visit func(model.Ref, int)) { e.kv.pool.EachCached(func(owner model.Ref) { visit(owner, 1) }) }}, true
+		return Outline{nodes, e.kv.pool.EachCached}, true
 	}
 	return Outline{}, false
 }

@@ -120,7 +120,7 @@ func (e *paged) OnIdle() {}
 // release takes a request's blocks from it (_free_request_blocks).
 func (e *paged) release(s *Seq) {
 	if e.defersRelease(s) {
-		e.offload.draining = append(e.offload.draining, drain{s.Table, e.lastBusy})
+		e.offload.draining = append(e.offload.draining, drain{s.Ref, s.Table, e.lastBusy})
 		s.Table = nil
 	}
 	e.kv.release(s)

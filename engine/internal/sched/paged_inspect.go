@@ -1,20 +1,28 @@
 package sched
 
 import (
+	"slices"
+
 	"batchscope/engine/internal/blocks"
 	"batchscope/internal/tokens/prefix"
 	"batchscope/model"
 )
 
 func (e *paged) CountPool(into *model.Pool) { e.kv.pool.Count(into) }
-func (e *paged) Cache() Cache               { return pagedView{e.kv.pool, e} }
 func (e *paged) Holds(s *Seq) int           { return e.kv.holds(s) }
+
+func (e *paged) Cache() Cache {
+	if e.offload == nil {
+		return pagedView{e.kv.pool, e, nil}
+	}
+	return pagedView{e.kv.pool, e, e.offload.lost()}
+}
 
 func (e *paged) Match(path prefix.Path, length int) []int32 {
 	m := &e.kv
 	main, limit := m.groups[m.main], min(m.matchLimit(length), path.Len()/m.cfg.BlockSize)
 	if main.Type == model.FullAttention {
-		limit = m.cachedRun(m.main, path, 0, limit)
+		limit = m.pool.CountRun(m.main, path, 0, limit)
 	}
 	blocks := m.longestHit(path, limit)
 	behind := m.behind(main, blocks*m.cfg.BlockSize)
@@ -48,10 +56,25 @@ func GroupTables(in Inspector, s *Seq) [][]int32 {
 type pagedView struct {
 	*blocks.LRU
 	engine *paged
+	lost   []lostTables
+}
+
+// lostTables are those that a request has lost, and that are not released yet.
+type lostTables struct {
+	ref model.Ref
+	// tables is never changed.
+	tables [][]int32
 }
 
 func (v pagedView) Blocks() []model.Block {
 	out := v.LRU.Blocks()
+	for _, lost := range v.lost {
+		for _, id := range slices.Concat(lost.tables...) {
+			if b := &out[id]; b.State == model.BlockHeld && b.Owner == model.Nobody {
+				b.Owner = lost.ref
+			}
+		}
+	}
 	for id := range v.engine.kv.uncomputed {
 		if out[id].Marks&model.MarkReusable != 0 {
 			out[id].Flags |= model.FlagUncomputed

@@ -25,12 +25,6 @@ type Playback struct {
 	Fault error
 }
 
-type lostTables struct {
-	ref model.Ref
-	// tables is never changed.
-	tables [][]int32
-}
-
 // NewPlayback returns the scheduler of a server with this configuration.
 func NewPlayback(cfg *model.WorkerConfig, header *steplog.Header) *Playback {
 	e := &Playback{paged: newPaged(cfg, 0), header: header}
@@ -231,6 +225,9 @@ func (e *Playback) Complete(p *PendingStep) {
 		}
 	}
 }
+
+// Cache implements Inspector.
+func (e *Playback) Cache() Cache { return pagedView{e.kv.pool, e.paged, e.lost} }
 
 // Clone implements Scheduler.
 func (e *Playback) Clone(c *Cloner) Scheduler {
