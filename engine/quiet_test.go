@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"batchscope/engine/internal/sim"
 	"batchscope/internal/config/settings"
 	"batchscope/model"
 )
@@ -85,6 +86,29 @@ func TestASeekThatSkipsShowsWhatSteppingDoes(t *testing.T) {
 	})
 }
 
+func TestSkippingQuietStepsTellsTheSameLives(t *testing.T) {
+	eachPolicy(t, func(t *rapid.T, policy settings.PolicyInfo) {
+		s := quietScenario(t, policy)
+		leaping, stepping := must(New(s)), must(New(s))
+		refs := rapid.SliceOfNDistinct(rapid.Int32Range(0, int32(len(s.Requests)-1)), 1, 4, rapid.ID).Draw(t, "followed")
+		var followed []model.Ref
+		for _, ref := range refs {
+			followed = append(followed, model.Ref(ref))
+		}
+		leaping.core.Lives, stepping.core.Lives = sim.NewLifeRecorder(followed...), sim.NewLifeRecorder(followed...)
+		for leaping.Leap() != nil {
+		}
+		for stepping.Step() != nil {
+		}
+		for _, ref := range followed {
+			got, want := leaping.core.Lives.Story(leaping.core, ref), stepping.core.Lives.Story(stepping.core, ref)
+			if !reflect.DeepEqual([]any{got.Spans, got.Preemptions, got.Keys, got.PassedOver}, []any{want.Spans, want.Preemptions, want.Keys, want.PassedOver}) {
+				t.Fatalf("request %d:\n got %+v\nwant %+v", ref, got, want)
+			}
+		}
+	})
+}
+
 func TestADeferredReleaseEndsAQuietStretch(t *testing.T) {
 	// short stops early, so its blocks are released a step later. Only then does big fit.
 	short := request("short", 16, 20, 0)
@@ -104,6 +128,7 @@ func TestQuietStepsAreSkipped(t *testing.T) {
 		"vllm_rules=0.27 kv_cache_groups=sliding_window:8,full", "mamba_cache_mode=align kv_cache_groups=mamba,full", "num_cpu_blocks=99",
 	} {
 		e, leaps := must(New(small(pairs, request("a", 120, 100, 0), request("b", 130, 100, 0)))), 0
+		e.core.Lives = sim.NewLifeRecorder(0)
 		for e.Leap() != nil {
 			leaps++
 		}

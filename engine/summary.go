@@ -69,7 +69,15 @@ func (s *state) addHardware(sum *model.Summary) {
 // addRequests fills in all that comes from the requests' records.
 func (s *state) addRequests(sum *model.Summary) {
 	c, slo := s.core, s.Config().SLO
-	latencies := make([]float64, 0, sum.Completed)
+	all := latenciesOf(sum)
+	// The latencies of millions take turns in one list, because four would set the run's peak of memory.
+	batch, rest := all, all[len(all):]
+	if sum.Completed > manyRequests {
+		batch, rest = all[:1], all[1:]
+	}
+	for i := range batch {
+		batch[i].values = make([]float64, 0, sum.Completed)
+	}
 	var good model.Goodput
 	var outputs, computed, lastFinish int64
 	firstArrival := int64(sim.Forever)
@@ -90,18 +98,26 @@ func (s *state) addRequests(sum *model.Summary) {
 		lastFinish = r.EndUS
 		outputs += int64(r.Generated)
 		computed += int64(r.PromptTokens - r.CachedTokens)
-		latencies = append(latencies, float64(r.E2EUS()))
+		for i := range batch {
+			batch[i].add(r)
+		}
 		if violations(float64(r.TTFTUS()), slo.TTFTUS, &good.TTFTViolations)+
 			violations(r.TPOTUS(), slo.TPOTUS, &good.TPOTViolations)+
 			violations(float64(r.E2EUS()), slo.E2EUS, &good.E2EViolations) == 0 {
 			good.Good++
 		}
 	}
-	finished := float64(len(latencies))
-	sum.E2E = stats.Of(latencies)
-	sum.TTFT = s.describe(latencies, func(r *model.Result) float64 { return float64(r.TTFTUS()) })
-	sum.Queue = s.describe(latencies, func(r *model.Result) float64 { return float64(r.QueueUS()) })
-	sum.TPOT = s.describe(latencies, (*model.Result).TPOTUS)
+	finished := float64(len(batch[0].values))
+	for _, l := range batch {
+		*l.into = stats.Of(l.values)
+	}
+	for _, l := range rest {
+		l.values = batch[0].values[:0]
+		for r := range c.Results(0) {
+			l.add(r)
+		}
+		*l.into = stats.Of(l.values)
+	}
 
 	seconds := float64(lastFinish-firstArrival) / 1e6
 	sum.RequestsPerS = ratio(finished, seconds)
@@ -114,16 +130,27 @@ func (s *state) addRequests(sum *model.Summary) {
 	}
 }
 
-// describe sums up one latency of the finished requests. The latencies take turns
-// in one buffer, because four lists of millions would set the run's peak of memory.
-func (s *state) describe(buffer []float64, latency func(*model.Result) float64) model.Distribution {
-	values := buffer[:0]
-	for r := range s.core.Results(0) {
-		if us := latency(r); r.State == model.Finished && us != model.Never {
-			values = append(values, us)
-		}
+// latency collects one latency of the finished requests.
+type latency struct {
+	into   *model.Distribution
+	of     func(*model.Result) float64
+	values []float64
+}
+
+// latenciesOf lists a summary's latencies. Every finished request has the first.
+func latenciesOf(sum *model.Summary) []latency {
+	return []latency{
+		{into: &sum.E2E, of: func(r *model.Result) float64 { return float64(r.E2EUS()) }},
+		{into: &sum.TTFT, of: func(r *model.Result) float64 { return float64(r.TTFTUS()) }},
+		{into: &sum.Queue, of: func(r *model.Result) float64 { return float64(r.QueueUS()) }},
+		{into: &sum.TPOT, of: (*model.Result).TPOTUS},
 	}
-	return stats.Of(values)
+}
+
+func (l *latency) add(r *model.Result) {
+	if us := l.of(r); r.State == model.Finished && us != model.Never {
+		l.values = append(l.values, us)
+	}
 }
 
 // violations counts a latency that is above its objective, and returns 1 if it was.

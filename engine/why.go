@@ -34,7 +34,11 @@ func (t *Timeline) Why(ref model.Ref, step int, progress Progress) (*model.Life,
 		look()
 	}
 	for c.Lives.Left > 0 {
-		ran := t.advance(c)
+		limit := math.MaxInt
+		if c.Steps <= step {
+			limit = step
+		}
+		ran := t.leap(c, limit)
 		if ran == nil {
 			break
 		}
@@ -60,7 +64,7 @@ func (t *Timeline) Why(ref model.Ref, step int, progress Progress) (*model.Life,
 	if miss == nil {
 		miss = examine(c, ref)
 	}
-	for step != math.MaxInt && c.Steps <= step && t.explored.steps <= step && t.advance(c) != nil {
+	for step != math.MaxInt && c.Steps <= step && t.explored.steps <= step && t.leap(c, step) != nil {
 		if progress.interrupts(c) {
 			return nil, ErrInterrupted
 		}

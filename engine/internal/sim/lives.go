@@ -55,8 +55,27 @@ func (t *LifeRecorder) Story(c *State, ref model.Ref) *Story {
 	return story
 }
 
-// watching reports whether any request that is followed is in flight.
-func (t *LifeRecorder) watching() bool { return t != nil && len(t.open) > 0 }
+// carriesOn reports whether quiet steps would only lengthen the last span of each request that is followed.
+func (t *LifeRecorder) carriesOn(c *State) bool {
+	return t == nil || !slices.ContainsFunc(t.open, func(story *Story) bool {
+		activity, why := model.Deferred, c.deferral(story.seq)
+		if story.seq.Stage == sched.Running {
+			activity = model.Generating
+		}
+		// Whoever holds the most is blamed for a lack of blocks, and that changes as they grow.
+		return !story.stepped || why.Reason == model.KVCapacity || !story.continues(story.seq, activity, &why)
+	})
+}
+
+// lengthen adds the quiet steps that have just ended to the spans that carry on.
+func (t *LifeRecorder) lengthen(c *State, steps int) {
+	for i := 0; t != nil && i < len(t.open); i++ {
+		span := &t.open[i].Spans[len(t.open[i].Spans)-1]
+		if span.ToStep = c.Steps - 1; span.Activity == model.Generating {
+			span.Tokens += steps
+		}
+	}
+}
 
 func (t *LifeRecorder) follows(ref model.Ref) bool { return t != nil && t.stories[ref] != nil }
 

@@ -45,7 +45,7 @@ func (c *State) skipQuiet(r *Rank, most int) {
 	}
 	s := stretch{planner: planner, seqs: planner.Batch()}
 	context, room := c.quietRoom(r, s.seqs)
-	if most = min(most, room); most <= 0 {
+	if most = min(most, room); most <= 0 || !c.Lives.carriesOn(c) {
 		return
 	}
 	p := r.newFlight()
@@ -63,7 +63,7 @@ func (c *State) skipQuiet(r *Rank, most int) {
 
 // betweenSteps reports whether a rank has just completed a step, and has no news for the next.
 func (c *State) betweenSteps(r *Rank) bool {
-	return len(c.awake) > 0 && c.Err == nil && !c.ListsQueues && !c.Lives.watching() && r.cfg == c.Config.For(r.Role) &&
+	return len(c.awake) > 0 && c.Err == nil && !c.ListsQueues && r.cfg == c.Config.For(r.Role) &&
 		len(r.inbox)+len(r.orders)+len(r.next.Cancelled) == 0 && len(r.inFlight) == traits.StepsInFlight(r.cfg)-1
 }
 
@@ -157,6 +157,7 @@ func (c *State) endStretch(r *Rank, s *stretch) {
 			seq.WorstITLUS, seq.WorstITLStep = s.worstUS, s.worstAt
 		}
 	}
+	c.Lives.lengthen(c, s.steps)
 	tokens := int64(s.steps * len(s.seqs))
 	r.Totals.Decodes += tokens
 	r.Totals.ComputedTokens += tokens
