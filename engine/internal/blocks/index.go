@@ -234,10 +234,7 @@ func (x *index) add(group int, branch *prefix.Branch, first int, ids []int32, ow
 
 func (x *index) enter(c piece, ids []int32) {
 	p, slots, first := &x.pages[c.page], x.slots, slot(c.page)*pageSize+slot(c.from)
-	if p.used |= c.mask(); len(ids) == 1 {
-		p.blocks[c.from], slots[ids[0]] = ids[0], first
-		return
-	}
+	p.used |= c.mask()
 	copy(p.blocks[c.from:], ids)
 	for i, id := range ids {
 		slots[id] = first + slot(i)

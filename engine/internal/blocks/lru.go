@@ -117,8 +117,13 @@ func (p *LRU) Hold(hits []int32) {
 // Take appends n blocks from the head of the free queue to table, evicting
 // what they cache. There must be that many.
 func (p *LRU) Take(table []int32, n int, by model.Ref, step *model.Step) []int32 {
-	table = slices.Grow(table, n)
 	p.held += n
+	if n == 1 {
+		if id := p.evictOne(by, step); id != none {
+			return append(table, id)
+		}
+	}
+	table = slices.Grow(table, n)
 	for ; n > 0 && len(p.front) > 0; n-- {
 		table, p.front = append(table, p.front[len(p.front)-1]), p.front[:len(p.front)-1]
 	}
@@ -130,6 +135,25 @@ func (p *LRU) Take(table []int32, n int, by model.Ref, step *model.Step) []int32
 		n -= unused
 	}
 	return p.takeQueued(table, n, by, step)
+}
+
+// evictOne is what Take nearly always comes to for a decode: the head of the queue is
+// cached, and leaves a run that goes on. Otherwise it does nothing and returns none.
+func (p *LRU) evictOne(by model.Ref, step *model.Step) int32 {
+	if len(p.front) > 0 || len(p.slots) < int(p.end) {
+		return none
+	}
+	head := &p.runs[p.queue.head]
+	page, entry := &p.pages[head.page], head.entries.last()
+	rest := head.entries &^ only(entry)
+	if rest == 0 || page.branch == nil || page.twinned || page.hits != 0 {
+		return none
+	}
+	head.entries, page.used = rest, page.used&^only(entry)
+	p.cached, p.keyed = p.cached-1, p.keyed-1
+	step.Evicted = append(step.Evicted, page.blocks[entry])
+	record.CacheChange(&step.Cache, false, uint8(page.group), page.branchID, page.first+int32(entry), 1, by)
+	return page.blocks[entry]
 }
 
 func (p *LRU) bringIntoUse(n int) {
@@ -144,13 +168,21 @@ func (p *LRU) takeQueued(table []int32, n int, by model.Ref, step *model.Step) [
 		c := piece{head.page, max(from, to-n), to}
 		ids := p.ids(c)
 		taken := table[len(table):][:len(ids)]
-		for i, id := range ids {
-			taken[len(ids)-1-i] = id
-		}
+		copyReversed(taken, ids)
 		p.takePiece(c, taken, by, step)
 		table, n = table[:len(table)+len(ids)], n-len(ids)
 	}
 	return table
+}
+
+// copyReversed is kept apart, where its loop has the registers to itself.
+//
+//go:noinline
+func copyReversed(to, from []int32) {
+	to = to[:len(from)]
+	for i, j := 0, len(from)-1; i < len(to) && j >= 0; i, j = i+1, j-1 {
+		to[i] = from[j]
+	}
 }
 
 // takePiece takes idle entries, whose blocks are ids, out of the list and off their page.
@@ -158,11 +190,7 @@ func (p *LRU) takePiece(c piece, ids []int32, by model.Ref, step *model.Step) {
 	page, entries := &p.pages[c.page], c.mask()
 	p.dequeue(page, entries)
 	if page.branch != nil {
-		if p.cached -= len(ids); len(ids) == 1 {
-			step.Evicted = append(step.Evicted, ids[0]) // which spares a decode the call to copy memory
-		} else {
-			step.Evicted = append(step.Evicted, ids...)
-		}
+		p.cached, step.Evicted = p.cached-len(ids), append(step.Evicted, ids...)
 		p.dropKeys(c, by, step)
 	}
 	p.remove(c.page, entries)
@@ -193,8 +221,7 @@ func (p *LRU) dropKeys(c piece, by model.Ref, step *model.Step) {
 
 // Publish gives table[from:to] their keys, after any blocks that have the same.
 func (p *LRU) Publish(group int, path prefix.Path, table []int32, from, to int, by model.Ref, step *model.Step) {
-	if to == from+1 {
-		p.publishPage(group, path.At(to*p.blockSize-1), from, table[from:to], by, step)
+	if to == from+1 && p.publishOne(group, path[len(path)-1].Branch, from, table[from], by, step) {
 		return
 	}
 	for blocks := range path.Blocks(p.blockSize, from, to) {
@@ -204,6 +231,24 @@ func (p *LRU) Publish(group int, path prefix.Path, table []int32, from, to int, 
 			place = end
 		}
 	}
+}
+
+// publishOne is what Publish nearly always comes to for a decode: the block lies on the
+// path's last branch, and joins the only page with its key. Otherwise it does nothing and returns false.
+func (p *LRU) publishOne(group int, last *prefix.Branch, place int, id int32, by model.Ref, step *model.Step) bool {
+	key, entry := keyOf(group, last, place), int(uint(place)%pageSize)
+	at := *p.bucket(key)
+	if at == none || (place+1)*p.blockSize <= last.Start {
+		return false
+	}
+	page := &p.pages[at]
+	if page.pageKey != key || page.owner != by || page.twinned || page.used.has(entry) || p.sharesEmpty {
+		return false
+	}
+	page.used, page.held, page.blocks[entry] = page.used|only(entry), page.held|only(entry), id
+	p.slots[id], p.keyed = slot(at)*pageSize+slot(entry), p.keyed+1
+	record.CacheChange(&step.Cache, true, uint8(group), key.branchID, int32(place), 1, by)
+	return true
 }
 
 // publishPage keys blocks whose places, from first on, share a page of the index.
@@ -275,7 +320,7 @@ func (p *LRU) releasePiece(c piece) {
 	for entry := range (idle & page.shared).backward {
 		if extra := &p.extraRefs[page.blocks[entry]]; *extra > 0 {
 			*extra--
-			idle &^= 1 << entry
+			idle &^= only(entry)
 		}
 	}
 	if idle != 0 {

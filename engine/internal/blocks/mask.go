@@ -13,9 +13,12 @@ func between(from, to int) mask {
 	return ^mask(0) >> (uint(from-to) % pageSize) << (uint(from) % pageSize)
 }
 
+func only(entry int) mask { return 1 << (uint(entry) % pageSize) }
+
 func (m mask) has(entry int) bool { return m>>(uint(entry)%pageSize)&1 != 0 }
 func (m mask) count() int         { return bits.OnesCount64(uint64(m)) }
 func (m mask) first() int         { return bits.TrailingZeros64(uint64(m)) }
+func (m mask) last() int          { return (bits.Len64(uint64(m)) - 1) & (pageSize - 1) }
 
 // endOf returns the end of the unbroken range that starts at an entry.
 func (m mask) endOf(from int) int { return from + (^(m >> (uint(from) % pageSize))).first() }
@@ -34,8 +37,8 @@ func (m mask) lastRange() (from, to int) {
 // backward yields the entries from the last to the first.
 func (m mask) backward(yield func(entry int) bool) {
 	for m != 0 {
-		entry := bits.Len64(uint64(m)) - 1
-		if m &^= 1 << entry; !yield(entry) {
+		entry := m.last()
+		if m &^= only(entry); !yield(entry) {
 			return
 		}
 	}

@@ -142,7 +142,7 @@ func (x *index) forks(group int, pieces []piece) []mask {
 		}
 		before := first.before(x.blockSize)
 		if parent := x.find(group, before.branch, before.place); parent.page != none {
-			entry := mask(1) << parent.from
+			entry := only(parent.from)
 			if joined[parent.page]&entry != 0 || x.blockAt(group, position{before.branch, first.place}) != none {
 				forks[parent.page] |= entry
 			}

@@ -48,7 +48,7 @@ func (e *paged) BeginQuiet(latest *model.Step, p *PendingStep) bool {
 	}
 	e.quiet.reset(len(e.running))
 	for i, s := range e.running {
-		e.quiet.at[i] = e.kv.unchangedFor(s)
+		e.quiet.at[i] = s.plainUntil - s.Computed
 	}
 	return true
 }
@@ -84,43 +84,47 @@ func (e *paged) staysBlocked(latest *model.Step, p *PendingStep) bool {
 	return (e.offload == nil || !e.quiet.headCanLoseHits) && !slices.ContainsFunc(e.running, extends)
 }
 
-// unchangedFor returns for how many more decodes a running request's blocks stay as
-// they are: it takes none, fills none and leaves none behind.
-func (m *kvManager) unchangedFor(s *Seq) int {
+// notePlain sets a decoding request's plainUntil.
+func (m *kvManager) notePlain(s *Seq) {
 	size := m.cfg.BlockSize
-	steps := min(len(s.Table)*size-s.Computed, (s.Keyed+1)*size-s.Len)
+	// Its length is at most one more than its computed tokens.
+	s.plainUntil = min(len(s.Table)*size, (s.Keyed+1)*size-1, s.Target-2)
 	if m.hybrid {
-		return min(steps, m.untilTrim(s))
+		s.plainUntil = min(s.plainUntil, m.stateOf(s).trimAt)
 	}
-	return steps
 }
 
-func (m *kvManager) untilTrim(s *Seq) int { return m.stateOf(s).trimAt - m.trimmable(s) }
-
-// servePlain schedules the leading requests whose decodes change no block, and returns how
-// many those are. Even a step in which something happens is mostly made of them.
+// servePlain schedules the leading requests that only decode, and returns how many
+// those are. Even a step in which something happens is mostly made of them.
 func (e *paged) servePlain(p *PendingStep, seqs []*Seq) int {
 	from := len(p.Scheduled)
 	if end := from + len(seqs); end > cap(p.Scheduled) || end > cap(p.Seqs) {
 		p.Scheduled, p.Seqs = slices.Grow(p.Scheduled, len(seqs)), slices.Grow(p.Seqs, len(seqs))
 	}
-	work, who, n := p.Scheduled[from:][:len(seqs)], p.Seqs[from:][:len(seqs)], 0
-	size, hybrid := e.cfg.BlockSize, e.kv.hybrid
+	work, n := p.Scheduled[from:][:len(seqs)], 0
 	for ; n < len(seqs); n++ {
-		s := seqs[n]
-		if s.Computed >= len(s.Table)*size || s.Len >= (s.Keyed+1)*size || s.Computed+1 != s.Len+s.Placeholders ||
-			s.Computed < s.Prompt || s.Computed < s.Lost || s.Len+1 >= s.Target || hybrid && e.kv.untilTrim(s) <= 0 {
+		s, w := seqs[n], &work[n]
+		*w = model.Work{}
+		w.Request, w.Context, w.Tokens, w.Kind, w.Emitted = s.Ref, int32(s.Computed), 1, model.Decode, 1
+		if s.Computed >= s.plainUntil && !e.changeBlocks(p, s, w) {
 			break
 		}
-		w := &work[n]
-		*w = model.Work{Tokens: 1, Kind: model.Decode, Emitted: 1}
-		w.Request, w.Context = s.Ref, int32(s.Computed)
-		if who[n] != s { // mostly it is, from an earlier step, and writing a pointer is dearer
-			who[n] = s
-		}
 	}
-	p.Scheduled, p.Seqs = p.Scheduled[:from+n], p.Seqs[:from+n]
+	p.Scheduled, p.Seqs = p.Scheduled[:from+n], append(p.Seqs, seqs[:n]...)
 	return n
+}
+
+// changeBlocks does what a decode does to a request's blocks. It returns false, and does
+// nothing, unless the request only decodes, will go on after that and cannot lack room.
+func (e *paged) changeBlocks(p *PendingStep, s *Seq, w *model.Work) bool {
+	if s.Computed+1 != s.Len+s.Placeholders || s.Computed < max(s.Prompt, s.Lost) || s.Len+1 >= s.Target ||
+		e.kv.pool.Available() < len(e.kv.groups) {
+		return false
+	}
+	if e.kv.decodeAhead(s, 0, p) {
+		e.kv.report(s, w, p)
+	}
+	return true
 }
 
 func (e *paged) PlanQuiet(ahead int, p *PendingStep) bool {
@@ -146,7 +150,7 @@ func (e *paged) PlanQuiet(ahead int, p *PendingStep) bool {
 		if at <= ahead {
 			s := e.running[i]
 			e.kv.decodeAhead(s, ahead, p)
-			at = e.kv.unchangedFor(s)
+			at = s.plainUntil - s.Computed
 			q.at[i] = at
 		}
 		next = min(next, at)
@@ -158,17 +162,19 @@ func (e *paged) PlanQuiet(ahead int, p *PendingStep) bool {
 	return true
 }
 
-// decodeAhead does to a request's blocks what its decode does after ahead more.
-func (m *kvManager) decodeAhead(s *Seq, ahead int, p *PendingStep) {
+// decodeAhead does to a request's blocks what its decode does after ahead more, and reports whether it took any.
+func (m *kvManager) decodeAhead(s *Seq, ahead int, p *PendingStep) (grew bool) {
 	s.Len, s.Computed = s.Len+ahead, s.Computed+ahead
 	if m.hybrid {
 		m.trim(s, p)
 	}
-	if s.Computed >= len(s.Table)*m.cfg.BlockSize {
+	if grew = s.Computed >= len(s.Table)*m.cfg.BlockSize; grew {
 		m.grow(s, s.Computed+1, p)
 	}
 	m.publish(s, s.Computed+1, p)
 	s.Len, s.Computed = s.Len-ahead, s.Computed-ahead
+	m.notePlain(s)
+	return grew
 }
 
 func (e *sglang) BeginQuiet(latest *model.Step, _ *PendingStep) bool {

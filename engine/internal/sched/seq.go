@@ -31,6 +31,8 @@ type Seq struct {
 	// InFlight sums its tokens in the steps in flight, and Placeholders the output
 	// tokens that those will yield (num_output_placeholders).
 	InFlight, Placeholders int
+	// plainUntil is a count of computed tokens below which it only decodes, and takes, fills and leaves behind no block.
+	plainUntil int
 	// Target is the Len at which it finishes.
 	Target      int
 	LastTokenUS int64

@@ -131,7 +131,7 @@ func (p *PendingStep) preempt(victim *Seq, by model.Ref, need, have int) {
 		p.deferOne(victim, why)
 	}
 	victim.Lost = max(victim.Lost, victim.Computed)
-	victim.Computed, victim.Placeholders, victim.Stage = 0, 0, Queued
+	victim.Computed, victim.plainUntil, victim.Placeholders, victim.Stage = 0, 0, 0, Queued
 	victim.Preemptions++
 }
 
