@@ -121,7 +121,12 @@ func (m *kvManager) matchLimit(length int) int {
 	if !m.cfg.PrefixCaching {
 		return 0
 	}
-	return max(length-1, 0) / m.cfg.BlockSize
+	return m.fullBlocks(length - 1)
+}
+
+// fullBlocks counts the blocks that some tokens fill. Dividing 32 bits is several times faster than 64.
+func (m *kvManager) fullBlocks(tokens int) int {
+	return int(uint32(max(tokens, 0)) / uint32(m.cfg.BlockSize))
 }
 
 // dropsLastHit reports whether the last hit is given up, as under vLLM's
@@ -155,9 +160,9 @@ func (m *kvManager) noMatch() *match {
 // took its hits and grew to this many tokens (get_num_blocks_to_allocate).
 // wholeInput says that this is the test of scheduler_reserve_full_isl.
 func (m *kvManager) blocksNeeded(s *Seq, found *match, tokens int, wholeInput bool) int {
-	need := found.idle
+	need, all := found.idle, m.blocksFor(s, tokens)
 	for g, group := range m.groups {
-		want := ceilDiv(tokens, m.cfg.BlockSize)
+		want := all
 		if wholeInput && group.Type == model.SlidingWindow && m.rules.CapsWindowAdmission {
 			want = min(want, traits.GroupBlocks(m.cfg, group, m.cfg.MaxModelLen))
 		}
@@ -182,13 +187,14 @@ func (m *kvManager) blocksFor(s *Seq, tokens int) int {
 	if tokens == len(s.Table)*m.cfg.BlockSize+1 {
 		return len(s.Table) + 1
 	}
-	return ceilDiv(tokens, m.cfg.BlockSize)
+	return m.fullBlocks(tokens + m.cfg.BlockSize - 1)
 }
 
 // open starts a request's tables with its hits (allocate_new_computed_blocks).
 func (m *kvManager) open(s *Seq, found *match) {
+	room := m.blocksFor(s, s.Target)
 	for g, group := range m.groups {
-		table := m.spare.get(ceilDiv(s.Target, m.cfg.BlockSize))
+		table := m.spare.get(room)
 		table = append(appendNulls(table, m.startLength(group, found)-len(found.hits[g])), found.hits[g]...)
 		*m.table(s, g) = table
 	}
@@ -243,12 +249,20 @@ func (m *kvManager) report(s *Seq, w *model.Work, p *PendingStep) {
 		p.Blocks = append(p.Blocks, added...)
 		if from := len(p.BlockGroups); len(m.cfg.KVGroups) > 0 {
 			p.BlockGroups = append(p.BlockGroups, make([]uint8, len(added))...)
-			for i, groups := 0, p.BlockGroups[from:]; g > 0 && i < len(groups); i++ {
-				groups[i] = uint8(g)
-			}
+			fill(p.BlockGroups[from:], uint8(g))
 		}
 	}
 	w.BlocksTo = int32(len(p.Blocks))
+}
+
+// fill sets every byte, by copies that double, since a prompt has thousands of blocks.
+func fill(bytes []uint8, value uint8) {
+	if len(bytes) > 0 {
+		bytes[0] = value
+	}
+	for n := 1; n < len(bytes); n *= 2 {
+		copy(bytes[n:], bytes[:n])
+	}
 }
 
 // publish makes the full blocks among a request's first tokens reusable (cache_blocks).
@@ -262,7 +276,7 @@ func (m *kvManager) publish(s *Seq, tokens int, p *PendingStep) {
 func (m *kvManager) publishBlocks(s *Seq, tokens int, p *PendingStep) {
 	full := s.Keyed + 1
 	if tokens >= (full+1)*m.cfg.BlockSize {
-		full = tokens / m.cfg.BlockSize
+		full = m.fullBlocks(tokens)
 	}
 	for g := 0; g < len(m.groups) && m.cfg.PrefixCaching; g++ {
 		if !m.hybrid || m.groups[g].Type == model.FullAttention {

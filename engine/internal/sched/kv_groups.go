@@ -2,6 +2,7 @@ package sched
 
 import (
 	"math"
+	"slices"
 
 	"batchscope/internal/tokens/prefix"
 	"batchscope/model"
@@ -19,6 +20,12 @@ func appendNulls(table []int32, n int) []int32 {
 // withoutNulls returns the real blocks of a group's table, valid until the next call.
 func (m *kvManager) withoutNulls(group model.KVGroup, table []int32) []int32 {
 	if group.Type == model.FullAttention {
+		return table
+	}
+	for len(table) > 0 && table[0] == nullBlock {
+		table = table[1:]
+	}
+	if !slices.Contains(table, nullBlock) { // as in any window
 		return table
 	}
 	ids := m.scratch[:0]
@@ -47,7 +54,7 @@ func (m *kvManager) tokensKept(group model.KVGroup) (tokens int, trims bool) {
 // tokens are computed (get_num_skipped_tokens).
 func (m *kvManager) behind(group model.KVGroup, tokens int) int {
 	if kept, trims := m.tokensKept(group); trims {
-		return max(tokens-kept, 0) / m.cfg.BlockSize
+		return m.fullBlocks(tokens - kept)
 	}
 	return 0
 }
