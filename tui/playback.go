@@ -38,7 +38,7 @@ func (a *app) play(now time.Time) bool {
 	if a.jobs.Busy() || !a.moving() {
 		return false
 	}
-	played, err := a.run().Play(elapsed, a.breakpoints)
+	played, err := a.run().Play(elapsed, a.versus.Budget(), a.breakpoints)
 	a.stale = a.stale || played.Moved
 	a.surveyor.grown = a.surveyor.grown || played.Moved && a.run().Changed() != nil
 	a.versus.Age(elapsed)

@@ -125,7 +125,7 @@ var crash = flag.Bool("crash", false, "be the program that TestAPanicRestoresThe
 
 type crashing struct{ driver.Driver }
 
-func (crashing) Play(time.Duration, []model.Breakpoint) (driver.Played, error) {
+func (crashing) Play(_, _ time.Duration, _ []model.Breakpoint) (driver.Played, error) {
 	panic("broken invariant")
 }
 

@@ -23,9 +23,9 @@ type Driver interface {
 	// Speeds lists the speeds on offer, slowest first.
 	Speeds() []Speed
 	// Play is called once a frame while the run is playing, with the wall time
-	// since the last call. It returns within about FrameBudget. The run pauses
+	// since the last call. It computes for about as long as budget. The run pauses
 	// itself on a step that hits a breakpoint, and when it ends.
-	Play(elapsed time.Duration, breakpoints []model.Breakpoint) (Played, error)
+	Play(elapsed, budget time.Duration, breakpoints []model.Breakpoint) (Played, error)
 	// Forward moves a paused run on by n steps, or by as many as there are.
 	Forward(n int, p engine.Progress) error
 	// Changed signals that the run changed by itself, as when a client sends a
@@ -62,8 +62,8 @@ func Hosted(h Host) (run Driver, banner []string, notices <-chan string) {
 	return h.run, h.banner, h.notices
 }
 
-// FrameBudget is how long Play may compute, so that keys are answered at once.
-const FrameBudget = 8 * time.Millisecond
+// FrameBudget is how long a frame's playback may compute, so that keys are answered at once.
+const FrameBudget = 6 * time.Millisecond
 
 // Pace says whether and how fast a run moves.
 type Pace struct {

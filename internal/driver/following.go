@@ -108,9 +108,9 @@ func (f *Following) Look(look func(*engine.Timeline)) {
 }
 
 // Play implements Driver. At the present it waits for more, and does not pause.
-func (f *Following) Play(elapsed time.Duration, breakpoints []model.Breakpoint) (Played, error) {
+func (f *Following) Play(elapsed, budget time.Duration, breakpoints []model.Breakpoint) (Played, error) {
 	news, playing, shown := f.catchUp(), f.playing, f.timeline.Position()
-	played, err := f.Recorded.Play(elapsed, breakpoints)
+	played, err := f.Recorded.Play(elapsed, budget, breakpoints)
 	if playing && err == nil && played.Hit == nil && !f.timeline.Ended() {
 		f.playing, played.Moved = true, news || f.timeline.Position() != shown
 	}

@@ -58,7 +58,7 @@ func (l *Live) Speeds() []Speed {
 }
 
 // Play implements Driver. It reports what Run has done since the last call.
-func (l *Live) Play(_ time.Duration, breakpoints []model.Breakpoint) (Played, error) {
+func (l *Live) Play(_, _ time.Duration, breakpoints []model.Breakpoint) (Played, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.breakpoints = slices.Clone(breakpoints)

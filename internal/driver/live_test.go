@@ -191,13 +191,13 @@ func TestLiveQueueCountsOnlyThoseNotYetAdmitted(t *testing.T) {
 func TestLiveBreakpointPauses(t *testing.T) {
 	withLive(t, model.Scenario{}, func(l *liveRun) {
 		breakpoints := []model.Breakpoint{{Kind: model.BreakReason, Reason: model.SeqLimit}}
-		l.Play(0, breakpoints)
+		l.Play(0, FrameBudget, breakpoints)
 		ticket := l.submit(100)
 		l.after(45*time.Millisecond, ticket, 4, false)
 		l.submit(100)
 		l.submit(100)
 		l.after(time.Second, ticket, 6, false)
-		if played, _ := l.Play(0, breakpoints); played.Hit == nil || l.Pace().Playing {
+		if played, _ := l.Play(0, FrameBudget, breakpoints); played.Hit == nil || l.Pace().Playing {
 			t.Errorf("played %+v at pace %+v", played, l.Pace())
 		}
 	})

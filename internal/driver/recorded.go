@@ -51,10 +51,10 @@ func (r *Recorded) Speeds() []Speed {
 }
 
 // Play implements Driver.
-func (r *Recorded) Play(elapsed time.Duration, breakpoints []model.Breakpoint) (Played, error) {
+func (r *Recorded) Play(elapsed, budget time.Duration, breakpoints []model.Breakpoint) (Played, error) {
 	var played Played
 	r.pacer.earn(elapsed)
-	for start := time.Now(); r.playing && r.pacer.due() && time.Since(start) < FrameBudget; {
+	for start := time.Now(); r.playing && r.pacer.due() && (!played.Moved || time.Since(start) < budget); {
 		played.Moved = true
 		before := r.timeline.NowUS()
 		step := r.timeline.Step()

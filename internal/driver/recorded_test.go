@@ -30,7 +30,7 @@ func playFor(t *testing.T, r *Recorded, wall time.Duration) (steps int, skippedU
 	t.Helper()
 	const frame = 10 * time.Millisecond
 	for range wall / frame {
-		played, err := r.Play(frame, nil)
+		played, err := r.Play(frame, FrameBudget, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -73,14 +73,14 @@ func TestRecordedPausesItself(t *testing.T) {
 	stop := []model.Breakpoint{{Kind: model.BreakRequest, Request: 1}}
 	var played Played
 	for r.Pace().Playing {
-		played, _ = r.Play(0, stop)
+		played, _ = r.Play(0, FrameBudget, stop)
 	}
 	if steps, _ := playFor(t, r, time.Second); played.Hit == nil || steps < 10 || steps > 11 {
 		t.Fatalf("paused after %d steps with hit %v, want the second request's arrival at 100 ms", steps, played.Hit)
 	}
 	r.SetPace(Pace{Playing: true})
 	for r.Pace().Playing {
-		played, _ = r.Play(0, nil)
+		played, _ = r.Play(0, FrameBudget, nil)
 	}
 	if steps, _ := playFor(t, r, 0); steps != 510 {
 		t.Errorf("ended after %d steps, want 510", steps)

@@ -22,6 +22,8 @@ type LRU struct {
 	queue     list    // of runs
 	runs      []run
 	spareRuns []int32
+	// emptyPage is the page that blocks without a key last went on. It is filled from its end.
+	emptyPage int32
 	// extraRefs counts each block's references beyond the first.
 	extraRefs []int32
 	// sharesEmpty says that a block has had two references and no key.

@@ -45,13 +45,13 @@ func (p *LRU) enqueue(at int32, entries mask) {
 // enqueueEmpty puts blocks that cache nothing at the tail of the queue, from the last to the first.
 func (p *LRU) enqueueEmpty(ids ...int32) {
 	for len(ids) > 0 {
-		c := piece{page: none}
-		if tail := p.queue.tail; tail != none && p.pages[p.runs[tail].page].branch == nil {
-			c.page = p.runs[tail].page
-			c.to = p.pages[c.page].used.first()
+		c := piece{page: p.emptyPage}
+		if int(c.page) < len(p.pages) && p.pages[c.page].branch == nil {
+			c.to = p.pages[c.page].used.first() % pageSize
 		}
-		if c.to == 0 {
-			c.page, c.to = p.newPage(), pageSize
+		if c.to == 0 { // it is full, or has become spare
+			p.emptyPage = p.newPage()
+			c.page, c.to = p.emptyPage, pageSize
 		}
 		c.from = max(c.to-len(ids), 0)
 		p.enter(c, ids[len(ids)-c.len():])

@@ -25,13 +25,10 @@ func (p position) before(blockSize int) position {
 // tree returns the prefix tree of a group's indexed blocks, given their descriptions.
 // If newest is not 0, it leaves out all but so many of the branches that are only cached.
 func (x *index) tree(group int, blocks []model.Block, newest int) []model.Node {
-	pieces := x.parentsFirst(group)
-	if newest > 0 {
-		pieces = x.inUseOrNew(pieces, newest, func(c piece) bool {
-			b := &blocks[x.ids(c)[0]]
-			return b.Refs > 0 || b.Marks&(model.MarkSelected|model.MarkHit) != 0
-		})
-	}
+	pieces := x.parentsFirst(x.shown(group, newest, func(at int32, entry int) bool {
+		b := &blocks[x.pages[at].blocks[entry]]
+		return b.Refs > 0 || b.Marks&(model.MarkSelected|model.MarkHit) != 0
+	}))
 	return tree.Flatten(x.drafts(group, pieces, func(c piece) (refs int32, end int) {
 		ids := x.ids(c)
 		refs, n := blocks[ids[0]].Refs, 1
@@ -76,20 +73,17 @@ func (x *index) drafts(group int, pieces []piece, holders func(piece) (refs int3
 	return drafts
 }
 
-// parentsFirst returns a group's findable blocks by branch and place. A branch is founded
+// parentsFirst returns the findable blocks of some pages by branch and place. A branch is founded
 // after its parent, so its ID is larger.
-func (x *index) parentsFirst(group int) []piece {
+func (x *index) parentsFirst(pages []int32) []piece {
 	// The keys are copied out, since a sort through the pages mostly waits for memory.
 	type keyed struct {
 		key uint64
 		piece
 	}
-	order := make([]keyed, 0, len(x.pages))
-	for at := range int32(len(x.pages)) {
+	order := make([]keyed, 0, len(pages))
+	for _, at := range pages {
 		p := &x.pages[at]
-		if p.branch == nil || int(p.group) != group {
-			continue
-		}
 		for entries := x.findable(at); entries != 0; {
 			from, to := entries.lastRange()
 			order = append(order, keyed{uint64(p.branchID)<<32 | uint64(int(p.first)+from), piece{at, from, to}})
@@ -104,22 +98,54 @@ func (x *index) parentsFirst(group int) []piece {
 	return pieces
 }
 
-// inUseOrNew keeps the pieces of the newest branches, of those in use, and of their ancestors.
-// A request holds a prefix, so inUse need only look at a piece's first block.
-func (x *index) inUseOrNew(pieces []piece, newest int, inUse func(piece) bool) []piece {
-	kept := map[uint32]bool{}
-	for i, c := range slices.Backward(pieces) {
-		p := &x.pages[c.page]
-		if i+1 < len(pieces) && x.pages[pieces[i+1].page].branchID != p.branchID {
-			newest--
+// shown returns a group's pages. Unless newest is 0, it keeps only those of so many of the newest branches, of those in
+// use, and of their ancestors. A request holds a prefix, so inUse is asked only about a page's first findable entry.
+func (x *index) shown(group, newest int, inUse func(page int32, entry int) bool) []int32 {
+	pages, branches, kept := make([]int32, 0, len(x.pages)), make([]uint32, 0, len(x.pages)), map[uint32]bool{}
+	keep := func(at int32) {
+		for b := x.pages[at].branch; b != nil && !kept[b.ID]; b = b.Parent {
+			kept[b.ID] = true
 		}
-		if newest > 0 || inUse(c) {
-			for b := p.branch; b != nil && !kept[b.ID]; b = b.Parent {
-				kept[b.ID] = true
+	}
+	for at := range int32(len(x.pages)) {
+		if p := &x.pages[at]; p.branch != nil && int(p.group) == group && x.findable(at) != 0 {
+			pages, branches = append(pages, at), append(branches, p.branchID)
+			if newest > 0 && inUse(at, x.findable(at).first()) {
+				keep(at)
 			}
 		}
 	}
-	return slices.DeleteFunc(pieces, func(c piece) bool { return !kept[x.pages[c.page].branchID] })
+	if newest == 0 || len(pages) == 0 {
+		return pages
+	}
+	oldest := nthLargest(branches, newest)
+	for i, at := range pages {
+		if branches[i] >= oldest {
+			keep(at)
+		}
+	}
+	shown := pages[:0]
+	for i, at := range pages {
+		if kept[branches[i]] {
+			shown = append(shown, at)
+		}
+	}
+	return shown
+}
+
+// nthLargest returns the n-th largest of the different ids, or 0 if there are fewer. It sorts only those near the top.
+func nthLargest(ids []uint32, n int) uint32 {
+	top := int(slices.Max(ids))
+	for window := 4 * n; ; window *= 4 {
+		near := slices.DeleteFunc(slices.Clone(ids), func(id uint32) bool { return int(id) < top-window })
+		slices.Sort(near)
+		if near = slices.Compact(near); len(near) >= n {
+			return near[len(near)-n]
+		}
+		if window > top {
+			return 0
+		}
+	}
 }
 
 func newDraft(drafts []tree.Draft, endedBy map[int32]int, at position, parent int32, blockSize int) tree.Draft {
@@ -165,17 +191,14 @@ func (p *ReferencePool) Tree(blocks []model.Block, newest int) []model.Node {
 // Outline is Tree without the Blocks: its nodes have no marks, and their owner
 // is who computed them. However old, the branches of the blocks in keep are kept.
 func (p *LRU) Outline(newest int, keep []int32) []model.Node {
-	pieces := p.parentsFirst(0)
-	if newest > 0 {
-		wanted := make([]mask, len(p.pages))
-		for len(keep) > 0 {
-			c := p.lastPiece(keep)
-			if keep = keep[:len(keep)-c.len()]; c.page != none {
-				wanted[c.page] |= c.mask()
-			}
+	wanted := make([]mask, len(p.pages))
+	for len(keep) > 0 {
+		c := p.lastPiece(keep)
+		if keep = keep[:len(keep)-c.len()]; c.page != none {
+			wanted[c.page] |= c.mask()
 		}
-		pieces = p.inUseOrNew(pieces, newest, func(c piece) bool { return (wanted[c.page] | p.pages[c.page].held).has(c.from) })
 	}
+	pieces := p.parentsFirst(p.shown(0, newest, func(at int32, entry int) bool { return (wanted[at] | p.pages[at].held).has(entry) }))
 	return tree.Flatten(p.drafts(0, pieces, func(c piece) (refs int32, end int) {
 		page := &p.pages[c.page]
 		refs, end = p.refs(page, c.from), c.from+1

@@ -105,7 +105,7 @@ func (c *State) Status(ref model.Ref) model.Status {
 	status.Computed, status.Blocks, status.Reserved = s.Written(), r.Holds(s), r.Promised(s)
 	status.Deferral, status.Cancelling = c.ownDeferral(s), s.Cancelling
 	if s.Stage == sched.Queued {
-		status.QueuePlace = queuePlace(r.Waiting(), s)
+		status.QueuePlace = r.queuePlace(s)
 	}
 	if s.AdmittedUS == model.Never && !s.Received {
 		status.Overtaken = max(r.firstAdmissions-s.Cluster.Turn, 0)
@@ -113,12 +113,20 @@ func (c *State) Status(ref model.Ref) model.Status {
 	return status
 }
 
-// queuePlace counts from 1. Comparing pointers is fast, but fails for a request that was copied to be cancelled.
-func queuePlace(queue []*sched.Seq, s *sched.Seq) int {
-	if !s.Cancelling {
-		return 1 + slices.Index(queue, s)
+// queuePlace counts from 1. A screen asks for rows that follow each other, so it looks on from the last.
+func (r *Rank) queuePlace(s *sched.Seq) int {
+	queue := r.Waiting()
+	if s.Cancelling { // it was copied to be cancelled, so pointers cannot be compared
+		return 1 + slices.IndexFunc(queue, func(other *sched.Seq) bool { return other.Ref == s.Ref })
 	}
-	return 1 + slices.IndexFunc(queue, func(other *sched.Seq) bool { return other.Ref == s.Ref })
+	const lookBack = 256
+	from := min(max(r.lastPlace-lookBack, 0), len(queue))
+	if at := slices.Index(queue[from:], s); at >= 0 {
+		r.lastPlace = 1 + from + at
+	} else {
+		r.lastPlace = 1 + slices.Index(queue[:from], s)
+	}
+	return r.lastPlace
 }
 
 // Reason says why a request got no tokens when its rank last planned.

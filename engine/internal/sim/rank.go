@@ -32,6 +32,8 @@ type Rank struct {
 	batch  timing.Batch
 	// quietUS is how long the last skipped step took. With less time than that to go, skipping is not tried.
 	quietUS int64
+	// lastPlace is where in the queue a request was last looked up.
+	lastPlace int
 
 	// A step goes from next, which collects news until it is planned, through inFlight,
 	// oldest first, to done, which Last points into. Its storage is then spare.

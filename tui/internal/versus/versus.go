@@ -46,6 +46,8 @@ type second struct {
 	atUS int64
 	// rough says that it may be a step past that time.
 	rough bool
+	// budget is how long the first run may play in a frame, so that this one can catch up within it.
+	budget time.Duration
 	// beside is the first run's snapshot that Other was taken for.
 	beside     *model.Snapshot
 	summarised moment
@@ -71,7 +73,7 @@ func New(jobs *job.Runner, line *status.Line, surveyed func()) *Versus {
 // then calls then, which may be nil.
 func (v *Versus) Open(changes model.Settings, then func()) {
 	v.Close()
-	v.second = &second{changes: changes, opened: then}
+	v.second = &second{changes: changes, budget: driver.FrameBudget / 2, opened: then}
 }
 
 // Close ends the comparison.
@@ -121,6 +123,22 @@ func (v *Versus) Survey() *survey.Background {
 	return v.second.survey
 }
 
+// Budget returns how long the first run may play in a frame.
+func (v *Versus) Budget() time.Duration {
+	if !v.IsOpen() {
+		return driver.FrameBudget
+	}
+	return v.second.budget
+}
+
+// shareFrame divides the next frames between the runs as their work was divided in this one.
+// A checkpoint makes one frame dear, so the budget only goes part of the way.
+func (s *second) shareFrame(caughtUpIn time.Duration) {
+	const inertia = 8
+	s.budget += (driver.FrameBudget*s.budget/(s.budget+caughtUpIn) - s.budget) / inertia
+	s.budget = max(s.budget, driver.FrameBudget/16)
+}
+
 // Age lets some playback pass.
 func (v *Versus) Age(by time.Duration) {
 	if v.IsOpen() {
@@ -147,7 +165,7 @@ func (v *Versus) Follow(first *model.Snapshot, pace driver.Pace) {
 		v.observe(first, pace)
 		return
 	}
-	timeline := s.timeline
+	timeline, took := s.timeline, time.Duration(0)
 	v.jobs.Add(&job.Job{Label: "Running the other side", LastUS: first.NowUS, Routine: timeline != nil && pace.Playing,
 		Do: func(run driver.Driver, p engine.Progress) (err error) {
 			if timeline == nil {
@@ -158,14 +176,19 @@ func (v *Versus) Follow(first *model.Snapshot, pace driver.Pace) {
 			if !rough {
 				return timeline.SeekTime(wantUS, p)
 			}
+			start := time.Now()
 			for timeline.NowUS() < wantUS && timeline.Step() != nil {
 			}
+			took = time.Since(start)
 			return timeline.Err()
 		},
 		Then: func() {
 			if s.timeline == nil {
 				s.survey.Stop()
 				s.Note, s.survey = "", survey.New(timeline.Scenario(), v.surveyed)
+			}
+			if rough {
+				s.shareFrame(took)
 			}
 			s.timeline, s.atUS, s.rough, s.beside = timeline, wantUS, rough, nil
 			v.observe(first, pace)
