@@ -119,9 +119,9 @@ func (t *tally) add(ref model.Ref, blocks int) {
 	t.slots[at] = owned{ref, t.slots[at].blocks + int32(blocks)}
 }
 
-// holdings returns the counts in order of Ref.
+// holdings returns the counts in order of Ref, and uses the tally up.
 func (t *tally) holdings() []model.Holding {
-	counts := slices.DeleteFunc(slices.Clone(t.slots), func(o owned) bool { return o.blocks == 0 })
+	counts := slices.DeleteFunc(t.slots, func(o owned) bool { return o.blocks == 0 })
 	slices.SortFunc(counts, func(a, b owned) int { return cmp.Compare(a.ref, b.ref) })
 	out := make([]model.Holding, len(counts))
 	for i, o := range counts {

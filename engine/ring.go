@@ -8,9 +8,9 @@ import (
 // ring keeps the outlines of the latest steps, for the timeline and the charts.
 type ring struct {
 	steps []model.Step // grows up to size
-	// frozen holds the copies of steps that snapshots have asked for, which they all share.
-	frozen []*model.Step
-	size   int
+	// lent marks the steps whose lists a snapshot has, so that their storage is not reused.
+	lent []bool
+	size int
 	// from and to bound the indexes of the steps that it holds.
 	from, to int
 }
@@ -26,26 +26,28 @@ func (r *ring) add(step *model.Step) {
 	if step.Index != r.to {
 		r.from = step.Index
 	}
-	if missing := step.Index%r.size + 1 - len(r.steps); missing > 0 {
-		r.steps = append(r.steps, make([]model.Step, missing)...)
-		r.frozen = append(r.frozen, make([]*model.Step, missing)...)
+	at := step.Index % r.size
+	if missing := at + 1 - len(r.steps); missing > 0 {
+		r.steps, r.lent = append(r.steps, make([]model.Step, missing)...), append(r.lent, make([]bool, missing)...)
 	}
-	r.frozen[step.Index%r.size] = nil
-	record.Outline(r.at(step.Index), step)
+	if r.lent[at] {
+		r.steps[at], r.lent[at] = model.Step{}, false
+	}
+	record.Outline(&r.steps[at], step)
 	r.to = step.Index + 1
 	r.from = max(r.from, r.to-r.size)
 }
 
 func (r *ring) at(index int) *model.Step { return &r.steps[index%r.size] }
 
-// freeze returns a copy of a step that never changes.
-func (r *ring) freeze(index int) *model.Step {
-	frozen := &r.frozen[index%r.size]
-	if *frozen == nil {
-		*frozen = new(model.Step)
-		record.Outline(*frozen, r.at(index))
+// lend returns a step whose lists never change. An empty one is nil, so that equal steps look equal.
+func (r *ring) lend(index int) *model.Step {
+	step := r.at(index)
+	if lent := &r.lent[index%r.size]; !*lent {
+		*lent = true
+		record.DropEmpty(step)
 	}
-	return *frozen
+	return step
 }
 
 // restart empties the ring, to go on with this step.

@@ -71,7 +71,7 @@ func (s *state) recentSteps(r *sim.Rank) []model.Step {
 	if s.recent != nil {
 		for i := r.Last.Index - 1; i >= s.recent.from && len(earlier) < model.RecentSteps-1; i-- {
 			if s.recent.at(i).Rank == r.Index {
-				earlier = append(earlier, s.recent.freeze(i))
+				earlier = append(earlier, s.recent.lend(i))
 			}
 		}
 	}
@@ -108,8 +108,9 @@ func (s *state) lanes(r *sim.Rank, list *requestList, recent []model.Step) []mod
 		}
 	}
 	slices.Sort(refs)
-	var lanes []model.Result
-	for _, ref := range slices.Compact(refs) {
+	refs = slices.Compact(refs)
+	lanes := slices.Grow([]model.Result(nil), len(refs))
+	for _, ref := range refs {
 		if lane := s.core.Result(ref); lane.ArrivalStep != model.Never {
 			lanes = append(lanes, lane)
 		}

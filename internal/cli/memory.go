@@ -65,8 +65,10 @@ func checkPool(s *model.Scenario) error {
 	for w, workers := range roles {
 		blocks += min(int64(workers*w.DPSize)*int64(w.NumGPUBlocks), tokens/int64(w.BlockSize)*int64(len(traits.Groups(w))))
 	}
-	// A radix tree keeps only a page's id. Both figures allow for lists being copied as they grow.
-	bytesEach := int64(72)
+	// A pool of blocks gives each request a page of its index at least, and a radix tree keeps only ids.
+	// The figures allow for lists being copied as they grow.
+	const blockBytes, pageBytes = 72, 760
+	bytesEach := blockBytes + pageBytes/max(tokens/int64(cfg.Worker.BlockSize)/int64(max(len(s.Requests), 1)), 1)
 	if traits.Of(&cfg.Worker).RadixTree {
 		bytesEach = 16
 	}

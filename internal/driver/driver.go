@@ -63,7 +63,7 @@ func Hosted(h Host) (run Driver, banner []string, notices <-chan string) {
 }
 
 // FrameBudget is how long a frame's playback may compute, so that keys are answered at once.
-const FrameBudget = 6 * time.Millisecond
+const FrameBudget = 5 * time.Millisecond
 
 // Pace says whether and how fast a run moves.
 type Pace struct {

@@ -59,7 +59,7 @@ func (t *CPUTier) Storing(ids []int32) (by model.Ref, storing bool) {
 		c := t.pool.lastPiece(ids)
 		page := &t.pool.pages[c.page]
 		for entry := range (c.mask() & page.held).backward {
-			if !t.loads(page.blocks[entry]) {
+			if !t.loads(t.pool.blocks[c.page][entry]) {
 				by, storing = page.owner, true
 				break
 			}
@@ -189,7 +189,7 @@ func (t *CPUTier) Blocks(gpu *LRU, selected prefix.Path, tokens int) []model.CPU
 		page := &p.pages[at]
 		onGPU[at] = gpu.cachedBefore(page.pageKey, none)
 		for entry := range page.held.backward {
-			held = append(held, page.blocks[entry])
+			held = append(held, p.blocks[at][entry])
 		}
 	}
 	out := make([]model.CPUBlock, 0, len(p.slots))

@@ -24,8 +24,10 @@ const none int32 = -1
 type index struct {
 	blockSize int
 	pages     []page
-	buckets   []int32 // a power of two of them, each the first page of a chain
-	spare     []int32
+	// blocks holds each page's entries. They stand apart, so that going through the pages reads little memory.
+	blocks  [][pageSize]int32
+	buckets []int32 // a power of two of them, each the first page of a chain
+	spare   []int32
 	// slots tells where each block was last entered, which may be out of date.
 	slots []slot
 }
@@ -45,7 +47,6 @@ type page struct {
 	// twinned says that another page may have the same key.
 	twinned bool
 	pageUse
-	blocks [pageSize]int32
 }
 
 // slot is an entry of a page.
@@ -63,7 +64,7 @@ type piece struct {
 func (c piece) mask() mask { return between(c.from, c.to) }
 func (c piece) len() int   { return c.to - c.from }
 
-func (x *index) ids(c piece) []int32 { return x.pages[c.page].blocks[c.from:c.to] }
+func (x *index) ids(c piece) []int32 { return x.blocks[c.page][c.from:c.to] }
 
 func keyOf(group int, b *prefix.Branch, place int) pageKey {
 	return pageKey{b.ID, int32(place &^ (pageSize - 1)), int32(group)}
@@ -162,7 +163,7 @@ func (x *index) CountRun(group int, path prefix.Path, from, to int) int {
 // locate returns a block's entry. Its page is none if the block is on no page.
 func (x *index) locate(id int32) piece {
 	s := x.slots[id]
-	if at, entry := s.page(), s.entry(); int(at) < len(x.pages) && x.pages[at].used.has(entry) && x.pages[at].blocks[entry] == id {
+	if at, entry := s.page(), s.entry(); int(at) < len(x.pages) && x.pages[at].used.has(entry) && x.blocks[at][entry] == id {
 		return piece{at, entry, entry + 1}
 	}
 	return piece{none, 0, 1}
@@ -174,12 +175,11 @@ func (x *index) lastPiece(table []int32) piece {
 	if c.page == none {
 		return c
 	}
-	p := &x.pages[c.page]
-	most := min(c.to-p.used.startOf(c.to), len(table))
-	if most == pageSize && p.blocks == [pageSize]int32(table[len(table)-pageSize:]) {
+	blocks, most := &x.blocks[c.page], min(c.to-x.pages[c.page].used.startOf(c.to), len(table))
+	if most == pageSize && *blocks == [pageSize]int32(table[len(table)-pageSize:]) {
 		return piece{c.page, 0, pageSize}
 	}
-	mine, theirs := table[len(table)-most:], p.blocks[c.to-most:][:most]
+	mine, theirs := table[len(table)-most:], blocks[c.to-most:][:most]
 	i := most - 1
 	for i > 0 && mine[i-1] == theirs[i-1] {
 		i--
@@ -235,7 +235,7 @@ func (x *index) add(group int, branch *prefix.Branch, first int, ids []int32, ow
 func (x *index) enter(c piece, ids []int32) {
 	p, slots, first := &x.pages[c.page], x.slots, slot(c.page)*pageSize+slot(c.from)
 	p.used |= c.mask()
-	copy(p.blocks[c.from:], ids)
+	copy(x.ids(c), ids)
 	for i, id := range ids {
 		slots[id] = first + slot(i)
 	}
@@ -248,7 +248,7 @@ func (x *index) newPage() int32 {
 		x.spare = x.spare[:n-1]
 		return at
 	}
-	x.pages = append(x.pages, page{pageUse: unusedPage})
+	x.pages, x.blocks = append(x.pages, page{pageUse: unusedPage}), append(x.blocks, [pageSize]int32{})
 	return int32(len(x.pages) - 1)
 }
 
@@ -312,12 +312,13 @@ func (x *index) remove(at int32, entries mask) {
 }
 
 func (x index) clone() index {
-	x.pages, x.buckets, x.spare, x.slots = slices.Clone(x.pages), slices.Clone(x.buckets), slices.Clone(x.spare), slices.Clone(x.slots)
+	x.pages, x.blocks, x.slots = slices.Clone(x.pages), slices.Clone(x.blocks), slices.Clone(x.slots)
+	x.buckets, x.spare = slices.Clone(x.buckets), slices.Clone(x.spare)
 	return x
 }
 
 func (x *index) bytes() int {
-	return len(x.pages)*int(unsafe.Sizeof(page{})) + 4*(len(x.buckets)+len(x.slots))
+	return len(x.pages)*int(unsafe.Sizeof(page{})) + 4*(len(x.blocks)*pageSize+len(x.buckets)+len(x.slots))
 }
 
 // Branches visits the branch of every indexed prefix, some more than once.

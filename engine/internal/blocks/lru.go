@@ -107,7 +107,7 @@ func (p *LRU) Hold(hits []int32) {
 		c := p.lastPiece(hits)
 		page, entries := &p.pages[c.page], c.mask()
 		for entry := range (entries & page.held).backward {
-			p.extraRefs[page.blocks[entry]]++
+			p.extraRefs[p.blocks[c.page][entry]]++
 		}
 		idle := entries &^ page.held
 		page.held, page.shared = page.held|idle, page.shared|entries&page.held
@@ -153,9 +153,10 @@ func (p *LRU) evictOne(by model.Ref, step *model.Step) int32 {
 	}
 	head.entries, page.used = rest, page.used&^only(entry)
 	p.cached, p.keyed = p.cached-1, p.keyed-1
-	step.Evicted = append(step.Evicted, page.blocks[entry])
+	id := p.blocks[head.page][entry]
+	step.Evicted = append(step.Evicted, id)
 	record.CacheChange(&step.Cache, false, uint8(page.group), page.branchID, page.first+int32(entry), 1, by)
-	return page.blocks[entry]
+	return id
 }
 
 func (p *LRU) bringIntoUse(n int) {
@@ -247,7 +248,7 @@ func (p *LRU) publishOne(group int, last *prefix.Branch, place int, id int32, by
 	if page.pageKey != key || page.owner != by || page.twinned || page.used.has(entry) || p.sharesEmpty {
 		return false
 	}
-	page.used, page.held, page.blocks[entry] = page.used|only(entry), page.held|only(entry), id
+	page.used, page.held, p.blocks[at][entry] = page.used|only(entry), page.held|only(entry), id
 	p.slots[id], p.keyed = slot(at)*pageSize+slot(entry), p.keyed+1
 	record.CacheChange(&step.Cache, true, uint8(group), key.branchID, int32(place), 1, by)
 	return true
@@ -320,7 +321,7 @@ func (p *LRU) releaseEmpty(ids []int32) {
 func (p *LRU) releasePiece(c piece) {
 	page, idle := &p.pages[c.page], c.mask()
 	for entry := range (idle & page.shared).backward {
-		if extra := &p.extraRefs[page.blocks[entry]]; *extra > 0 {
+		if extra := &p.extraRefs[p.blocks[c.page][entry]]; *extra > 0 {
 			*extra--
 			idle &^= only(entry)
 		}

@@ -9,18 +9,18 @@ func (p *LRU) EvictionOrder(n int) []int32 {
 		if len(ids) >= min(n, p.cached) {
 			break
 		}
-		if page := &p.pages[at]; page.branch != nil {
-			ids = append(ids, page.blocks[entry])
+		if p.pages[at].branch != nil {
+			ids = append(ids, p.blocks[at][entry])
 		}
 	}
 	return ids
 }
 
 // refs counts the holders of a page's entry.
-func (p *LRU) refs(page *page, entry int) int32 {
-	switch {
+func (p *LRU) refs(at int32, entry int) int32 {
+	switch page := &p.pages[at]; {
 	case page.shared.has(entry):
-		return 1 + p.extraRefs[page.blocks[entry]]
+		return 1 + p.extraRefs[p.blocks[at][entry]]
 	case page.held.has(entry):
 		return 1
 	}
@@ -37,12 +37,12 @@ func (p *LRU) Blocks() []model.Block {
 	for _, id := range p.front {
 		out[id] = describe(0, false, model.Nobody, p.blockSize)
 	}
-	for at := range p.pages {
+	for at := range int32(len(p.pages)) {
 		page := &p.pages[at]
-		keyed, findable := page.branch != nil, p.findable(int32(at))
+		keyed, findable := page.branch != nil, p.findable(at)
 		for entry := range page.used.backward {
-			b := &out[page.blocks[entry]]
-			if *b = describe(p.refs(page, entry), keyed, page.owner, p.blockSize); keyed {
+			b := &out[p.blocks[at][entry]]
+			if *b = describe(p.refs(at, entry), keyed, page.owner, p.blockSize); keyed {
 				b.Group = uint8(page.group)
 			}
 			if !findable.has(entry) {

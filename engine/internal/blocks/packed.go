@@ -68,7 +68,7 @@ func (p *LRU) Pack() *LRU {
 		}
 		w.put(flags(page.branch != last.branch, page.twinned)+4*int(page.group), int(page.first/pageSize), int(page.owner-last.owner))
 		w.putEntries(page.used)
-		w.putIDs(page, page.used)
+		w.putIDs(&p.blocks[at], page.used)
 		numbers[at], last = n, page
 	}
 	previous := 0
@@ -76,9 +76,7 @@ func (p *LRU) Pack() *LRU {
 		run := p.runs[r]
 		if page := &p.pages[run.page]; page.branch == nil {
 			w.put(2*run.entries.count() + 1)
-			for entry := range run.entries.backward {
-				w.putID(page.blocks[entry])
-			}
+			w.putIDs(&p.blocks[run.page], run.entries)
 		} else {
 			w.put(2 * (numbers[run.page] - previous))
 			w.putEntries(page.used &^ run.entries) // mostly none
@@ -113,8 +111,9 @@ func flags(low, high bool) int {
 // unpack fills in the index and the list of a copy of a packed pool.
 func (p *LRU) unpack() {
 	packed := p.packed
-	r := newPacker(packed.slots, packed.numbers, packed.ids)
-	p.packed, p.queue, p.pages = nil, emptyList, make([]page, packed.keyed, packed.pages+packed.pages/8)
+	r, room := newPacker(packed.slots, packed.numbers, packed.ids), packed.pages+packed.pages/8
+	p.packed, p.queue, p.pages = nil, emptyList, make([]page, packed.keyed, room)
+	p.blocks = make([][pageSize]int32, packed.keyed, room)
 	p.bringIntoUse(packed.slots)
 	order, branches, last := make([]int32, packed.keyed), packed.branches, new(page)
 	for at := range int32(packed.keyed) {
@@ -127,7 +126,7 @@ func (p *LRU) unpack() {
 		page.used = r.getEntries()
 		for entry := range page.used.backward {
 			id := r.getID()
-			page.blocks[entry], p.slots[id] = id, slot(at)*pageSize+slot(entry)
+			p.blocks[at][entry], p.slots[id] = id, slot(at)*pageSize+slot(entry)
 		}
 		page.held, order[at], last = page.used, at, page
 	}
@@ -195,14 +194,12 @@ func (k *packer) getEntries() (entries mask) {
 	return entries
 }
 
-func (k *packer) putIDs(page *page, entries mask) {
-	for entry := range entries.backward {
-		k.putID(page.blocks[entry])
+func (k *packer) putIDs(blocks *[pageSize]int32, entries mask) {
+	ids, width := k.ids, k.idBytes
+	for ; entries != 0; entries &^= only(entries.last()) {
+		ids = binary.LittleEndian.AppendUint32(ids, uint32(blocks[entries.last()]))[:len(ids)+width]
 	}
-}
-
-func (k *packer) putID(id int32) {
-	k.ids = binary.LittleEndian.AppendUint32(k.ids, uint32(id))[:len(k.ids)+k.idBytes]
+	k.ids = ids
 }
 
 func (k *packer) getID() int32 {

@@ -26,7 +26,7 @@ func (p position) before(blockSize int) position {
 // If newest is not 0, it leaves out all but so many of the branches that are only cached.
 func (x *index) tree(group int, blocks []model.Block, newest int) []model.Node {
 	pieces := x.parentsFirst(x.shown(group, newest, func(at int32, entry int) bool {
-		b := &blocks[x.pages[at].blocks[entry]]
+		b := &blocks[x.blocks[at][entry]]
 		return b.Refs > 0 || b.Marks&(model.MarkSelected|model.MarkHit) != 0
 	}))
 	return tree.Flatten(x.drafts(group, pieces, func(c piece) (refs int32, end int) {
@@ -63,7 +63,7 @@ func (x *index) drafts(group int, pieces []piece, holders func(piece) (refs int3
 			}
 			// The node goes on through the piece until a fork or another count of holders.
 			end = min(end, (forks[c.page]&c.mask()).first()+1)
-			d, run := &drafts[len(drafts)-1], p.blocks[c.from:end]
+			d, run := &drafts[len(drafts)-1], x.blocks[c.page][c.from:end]
 			ids = append(ids, run...)
 			d.Node.Blocks = ids[len(ids)-len(d.Node.Blocks)-len(run) : len(ids) : len(ids)]
 			d.Node.Len, d.Branch = d.Node.Len+len(run)*x.blockSize, p.branch
@@ -200,12 +200,11 @@ func (p *LRU) Outline(newest int, keep []int32) []model.Node {
 	}
 	pieces := p.parentsFirst(p.shown(0, newest, func(at int32, entry int) bool { return (wanted[at] | p.pages[at].held).has(entry) }))
 	return tree.Flatten(p.drafts(0, pieces, func(c piece) (refs int32, end int) {
-		page := &p.pages[c.page]
-		refs, end = p.refs(page, c.from), c.from+1
-		if refs == p.refs(page, c.to-1) { // requests hold prefixes, so all between have as many
+		refs, end = p.refs(c.page, c.from), c.from+1
+		if refs == p.refs(c.page, c.to-1) { // requests hold prefixes, so all between have as many
 			return refs, c.to
 		}
-		for p.refs(page, end) == refs {
+		for p.refs(c.page, end) == refs {
 			end++
 		}
 		return refs, end

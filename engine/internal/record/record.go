@@ -63,6 +63,20 @@ func Outline(dst, src *model.Step) {
 	dst.Deferred, dst.Blocks, dst.Evicted, dst.Cache = nil, nil, nil, nil
 }
 
+// DropEmpty makes an outline's empty lists nil.
+func DropEmpty(s *model.Step) {
+	s.Loads, s.Stores, s.Defects = orNil(s.Loads), orNil(s.Stores), orNil(s.Defects)
+	s.Arrived, s.Rejected, s.Cancelled = orNil(s.Arrived), orNil(s.Rejected), orNil(s.Cancelled)
+	s.Scheduled, s.Preempted, s.Finished, s.HandedOff = orNil(s.Scheduled), orNil(s.Preempted), orNil(s.Finished), orNil(s.HandedOff)
+}
+
+func orNil[T any](list []T) []T {
+	if len(list) == 0 {
+		return nil
+	}
+	return slices.Clip(list)
+}
+
 // Clone returns a copy of the step that shares no storage with it. An empty
 // list is nil in the copy, so that equal steps give equal copies.
 func Clone(src *model.Step) model.Step {

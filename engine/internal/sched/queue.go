@@ -18,7 +18,7 @@ type Queue struct {
 	n, gone int
 	// live is set once a clone shares any request.
 	live *Live
-	// flat is what All last returned, if it is not empty.
+	// flat is what All returns, if it is not empty. It outlasts a Pop, so that a frame need not list a long queue again.
 	flat []*Seq
 }
 
@@ -80,7 +80,11 @@ func (q *Queue) own(i, at int) *Seq {
 	s := q.chunks[i].seqs[at]
 	if s.shared {
 		s = q.live.Own(s.Ref)
-		q.edit(i).seqs[at] = s
+		if q.chunks[i].edit().seqs[at] = s; i+at > 0 || q.gone > 0 {
+			q.flat = q.flat[:0]
+		} else if len(q.flat) > 0 {
+			q.flat[0] = s
+		}
 	}
 	return s
 }
@@ -99,13 +103,15 @@ func (q *Queue) Head() *Seq {
 // Pop removes and returns the first request.
 func (q *Queue) Pop() *Seq {
 	s := q.Head()
-	q.n--
+	if q.n--; len(q.flat) > 0 {
+		q.flat = q.flat[1:]
+	}
 	q.dropHead()
 	return s
 }
 
 func (q *Queue) dropHead() {
-	c := q.edit(0)
+	c := q.chunks[0].edit()
 	if c.seqs = slices.Delete(c.seqs, 0, 1); len(c.seqs) == 0 && len(q.chunks) > 1 {
 		q.chunks = slices.Delete(q.chunks, 0, 1)
 	}

@@ -2,9 +2,7 @@ package stats
 
 import (
 	"encoding/binary"
-	"iter"
 	"maps"
-	"math"
 	"slices"
 
 	"batchscope/model"
@@ -19,9 +17,9 @@ const (
 // Histogram counts latencies to the microsecond. Its size follows how many
 // different ones there are, however long the run. The zero value is empty.
 type Histogram struct {
-	// packed holds the counts up to the last Clone, as varints of the distance from
-	// the previous latency and of the count. It never changes, so clones share it.
-	packed []byte
+	// older and newer hold the counts up to the last Clone. They never change, so clones
+	// share them. Most clones only add to newer, which is kept much the shorter.
+	older, newer packed
 	// pages and sparse hold what was added since.
 	pages  []*[pageUS]int32
 	sparse map[int64]int64
@@ -60,107 +58,102 @@ func (h *Histogram) addElsewhere(us, n int64) {
 	h.sparse[us] += n
 }
 
-// all yields each latency with its count, in rising order. One may come twice in a row.
-func (h *Histogram) all() iter.Seq2[int64, int64] {
-	return func(yield func(us, n int64) bool) {
-		packed, sparse := newUnpacker(h.packed), slices.Sorted(maps.Keys(h.sparse))
-		upTo := func(limit int64) bool {
-			for {
-				switch {
-				case len(sparse) > 0 && sparse[0] <= limit && (packed.done || sparse[0] <= packed.us):
-					if !yield(sparse[0], h.sparse[sparse[0]]) {
-						return false
-					}
-					sparse = sparse[1:]
-				case !packed.done && packed.us <= limit:
-					if !yield(packed.us, packed.n) {
-						return false
-					}
-					packed.next()
-				default:
-					return true
-				}
-			}
-		}
-		for i, page := range h.pages {
-			for j := 0; page != nil && j < pageUS; j++ {
-				if us := int64(i*pageUS + j); page[j] != 0 && !(upTo(us) && yield(us, int64(page[j]))) {
-					return
-				}
-			}
-		}
-		upTo(math.MaxInt64)
-	}
-}
+// packed holds counts by rising latency, as varints of the distance from the previous latency and of the count.
+type packed []byte
 
-// unpacker reads Histogram.packed. Unless it is done, it stands at n latencies of us.
-type unpacker struct {
-	rest  []byte
+// cursor reads or writes a packed. Unless it is done, it stands at n latencies of us.
+type cursor struct {
+	data  packed
 	us, n int64
 	done  bool
 }
 
-func newUnpacker(packed []byte) unpacker {
-	u := unpacker{rest: packed}
-	u.next()
-	return u
+func (p packed) start() cursor {
+	c := cursor{data: p}
+	c.next()
+	return c
 }
 
-func (u *unpacker) next() {
-	if u.done = len(u.rest) == 0; u.done {
+func (c *cursor) next() {
+	if c.done = len(c.data) == 0; c.done {
 		return
 	}
-	distance, first := binary.Uvarint(u.rest)
-	n, second := binary.Varint(u.rest[first:])
-	u.us, u.n, u.rest = u.us+int64(distance), n, u.rest[first+second:]
+	distance, first := binary.Uvarint(c.data)
+	n, second := binary.Varint(c.data[first:])
+	c.us, c.n, c.data = c.us+int64(distance), n, c.data[first+second:]
 }
 
-// pack moves all counts into packed, each latency once.
+func (c *cursor) put(us, n int64) {
+	if n != 0 {
+		c.data, c.us = binary.AppendVarint(binary.AppendUvarint(c.data, uint64(us-c.us)), n), us
+	}
+}
+
+func merge(p, q packed) packed {
+	if len(p) == 0 || len(q) == 0 {
+		return append(slices.Clip(p), q...)
+	}
+	sum := cursor{data: make(packed, 0, len(p)+len(q))}
+	for a, b := p.start(), q.start(); !a.done || !b.done; {
+		switch {
+		case b.done || !a.done && a.us < b.us:
+			sum.put(a.us, a.n)
+			a.next()
+		case a.done || b.us < a.us:
+			sum.put(b.us, b.n)
+			b.next()
+		default:
+			sum.put(a.us, a.n+b.n)
+			a.next()
+			b.next()
+		}
+	}
+	return slices.Clone(sum.data)
+}
+
+// pack moves the counts that were added into newer, and that into older once it is long.
 func (h *Histogram) pack() {
 	if !h.added {
 		return
 	}
-	packed := make([]byte, 0, len(h.packed)+len(h.packed)/16+64)
-	var written, pendingUS, pending int64
-	flush := func() {
-		if pending != 0 {
-			packed = binary.AppendVarint(binary.AppendUvarint(packed, uint64(pendingUS-written)), pending)
-			written, pending = pendingUS, 0
-		}
-	}
-	for us, n := range h.all() {
-		if us != pendingUS {
-			flush()
-		}
-		pendingUS, pending = us, pending+n
-	}
-	flush()
+	var dense, sparse cursor
 	for i, page := range h.pages {
-		if page != nil {
-			clear(page[:])
-			h.pages[i], h.spare = nil, append(h.spare, page)
+		if page == nil {
+			continue
 		}
+		for j, n := range page {
+			dense.put(int64(i*pageUS+j), int64(n))
+		}
+		clear(page[:])
+		h.pages[i], h.spare = nil, append(h.spare, page)
 	}
-	h.packed, h.sparse, h.added = packed, nil, false
+	for _, us := range slices.Sorted(maps.Keys(h.sparse)) {
+		sparse.put(us, h.sparse[us])
+	}
+	h.newer, h.sparse, h.added = merge(h.newer, merge(dense.data, sparse.data)), nil, false
+	if len(h.newer) > len(h.older)/4 {
+		h.older, h.newer = merge(h.older, h.newer), nil
+	}
 }
 
 // Clone returns an independent copy, and the bytes that it keeps alive.
 func (h *Histogram) Clone() (Histogram, int) {
 	h.pack()
-	return Histogram{packed: h.packed}, cap(h.packed)
+	return Histogram{older: h.older, newer: h.newer}, cap(h.older) + cap(h.newer)
 }
 
 // Describe returns the mean and the percentiles.
 func (h *Histogram) Describe() model.Distribution {
 	h.pack()
+	all := merge(h.older, h.newer)
 	var count int64
 	sum := 0.0
-	for u := newUnpacker(h.packed); !u.done; u.next() {
+	for u := all.start(); !u.done; u.next() {
 		count += u.n
 		sum += float64(float64(u.us) * float64(u.n)) // the conversion keeps every processor from fusing the two operations
 	}
 	// describe asks for rising ranks, so one walk serves them all.
-	u, below := newUnpacker(h.packed), int64(0)
+	u, below := all.start(), int64(0)
 	return describe(count, sum, func(rank int64) float64 {
 		for !u.done && below+u.n < rank {
 			below += u.n

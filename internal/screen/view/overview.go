@@ -205,7 +205,7 @@ func (o overviewPane) words(a area) rich {
 
 func (o overviewPane) columnWords(c *overview.Column) rich {
 	parts := []rich{say(o.axis.label(c.FromUS, o.axis.columnUS()), accent), figure(c.Arrivals, "arrive")}
-	if reason := mainReasons([]overview.Column{*c}, o.cfg); len(reason) > 0 {
+	if reason := mainReasons(o.cfg, []overview.Column{*c}); len(reason) > 0 {
 		parts = append(parts, say("up to ", muted).Add(count(c.PeakWaiting), plain).Add(" wait, most for "+reason[0].resource, muted))
 	}
 	value := func(name, value string) { parts = append(parts, say(name+" ", muted).Add(value, plain)) }
@@ -228,7 +228,7 @@ func (o overviewPane) columnWords(c *overview.Column) rich {
 // legend names the layers of the queue's chart, with their shares of the waiting in view.
 func (o overviewPane) legend() []rich {
 	var keys []rich
-	for _, r := range mainReasons(o.columns, o.cfg) {
+	for _, r := range mainReasons(o.cfg, o.columns) {
 		keys = append(keys, append(r.paint.swatch(), say(" "+r.resource+" "+report.Percent(r.share), muted)...))
 	}
 	if len(keys) > 0 {

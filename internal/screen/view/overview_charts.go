@@ -87,7 +87,7 @@ type waitedFor struct {
 }
 
 // mainReasons sums the waiting in some columns by resource, the largest first.
-func mainReasons(columns []overview.Column, cfg *model.WorkerConfig) []waitedFor {
+func mainReasons(cfg *model.WorkerConfig, lists ...[]overview.Column) []waitedFor {
 	var all []waitedFor
 	var total float64
 	for _, reason := range model.Reasons() {
@@ -100,9 +100,11 @@ func mainReasons(columns []overview.Column, cfg *model.WorkerConfig) []waitedFor
 			at, all = len(all), append(all, waitedFor{resource: resource, paint: reasonPaint(len(all))})
 		}
 		all[at].reasons = append(all[at].reasons, reason)
-		for i := range columns {
-			all[at].share += columns[i].Queue[reason]
-			total += columns[i].Queue[reason]
+		for _, columns := range lists {
+			for i := range columns {
+				all[at].share += columns[i].Queue[reason]
+				total += columns[i].Queue[reason]
+			}
 		}
 	}
 	all = slices.DeleteFunc(all, func(w waitedFor) bool { return w.share == 0 })
@@ -123,7 +125,7 @@ func reasonPaint(n int) solid {
 func (o overviewPane) queueLayers() []layer {
 	var layers []layer
 	var below []model.Reason
-	for _, w := range mainReasons(slices.Concat(o.columns, o.rivals), o.cfg) {
+	for _, w := range mainReasons(o.cfg, o.columns, o.rivals) {
 		reasons := slices.Concat(below, w.reasons)
 		below = reasons
 		layers = append(layers, layer{w.paint, func(c *overview.Column) float64 {
