@@ -19,6 +19,8 @@ const (
 	// A state of over freeBytes is copied only after a unit of work for every bytesPerWork
 	// beyond that, which keeps copying to about a third of a run's time, and a seek to a few milliseconds.
 	freeBytes, bytesPerWork = 32 << 10, 28
+	// sparingWork takes some ten milliseconds to replay.
+	sparingWork = 1 << 17
 )
 
 // work estimates how long it takes to replay a run up to a state, in the time of a step that only decodes.
@@ -53,8 +55,8 @@ type checkpoints struct {
 	list []checkpoint
 	// bytes is their size, and budget its bound.
 	bytes, budget int
-	// interval is the least work between two, which rises as they are thinned.
-	interval int
+	// interval is the least work between two, which rises as they are thinned. least overrides it for a while.
+	interval, least int
 	// nextLook is the step before which offer need not look.
 	nextLook int
 }
@@ -86,13 +88,19 @@ func (cs *checkpoints) offer(c *sim.State) {
 		return
 	}
 	cs.nextLook = c.Steps + leastSteps
-	if !cs.list[len(cs.list)-1].outworked(c, cs.interval) {
+	if !cs.list[len(cs.list)-1].outworked(c, max(cs.interval, cs.least)) {
 		return
 	}
 	cs.add(c)
 	for cs.overBudget() {
 		cs.thin()
 	}
+}
+
+// sparingly keeps checkpoints far apart until the function that it returns is called.
+func (cs *checkpoints) sparingly() (resume func()) {
+	cs.least = sparingWork
+	return func() { cs.least = 0 }
 }
 
 // thin drops the checkpoint whose loss leaves the shortest replay, and makes

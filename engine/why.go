@@ -80,6 +80,8 @@ func (t *Timeline) Why(ref model.Ref, step int, progress Progress) (*model.Life,
 // Tail explains the slowest 1% of the requests that finish in the whole run.
 // The step shown does not change.
 func (t *Timeline) Tail(progress Progress) (*model.Tail, error) {
+	// The answer is waited for, so new ground gets few checkpoints. Seeks there make their own.
+	defer t.past.sparingly()()
 	c := t.past.restore(len(t.past.list) - 1)
 	if err := t.runWhile(c, func() bool { return true }, progress); err != nil {
 		return nil, err

@@ -86,6 +86,8 @@ type Bookkeeping struct {
 	Turn int
 	// FreshBlocks counts the reserved blocks that the destination did not have cached.
 	FreshBlocks int
+	// Followed says that its life may be being told.
+	Followed bool
 	// Delivered says that its KV has reached the destination, which is due at DeliveryUS once it has been sent.
 	Delivered  bool
 	DeliveryUS int64

@@ -56,14 +56,17 @@ func (t *LifeRecorder) Story(c *State, ref model.Ref) *Story {
 }
 
 // carriesOn reports whether quiet steps would only lengthen the last span of each request that is followed.
-func (t *LifeRecorder) carriesOn(c *State) bool {
+func (t *LifeRecorder) carriesOn(c *State, decided *model.Step) bool {
 	return t == nil || !slices.ContainsFunc(t.open, func(story *Story) bool {
-		activity, why := model.Deferred, c.deferral(story.seq)
+		activity, why := model.Deferred, &decided.Rest
+		if !story.seq.AmongRestOf(decided) {
+			why = new(c.deferral(story.seq))
+		}
 		if story.seq.Stage == sched.Running {
 			activity = model.Generating
 		}
 		// Whoever holds the most is blamed for a lack of blocks, and that changes as they grow.
-		return !story.stepped || why.Reason == model.KVCapacity || !story.continues(story.seq, activity, &why)
+		return !story.stepped || why.Reason == model.KVCapacity || !story.continues(story.seq, activity, why)
 	})
 }
 
@@ -95,7 +98,7 @@ func (t *LifeRecorder) arrive(c *State, s *sched.Seq) {
 func (t *LifeRecorder) routedTo(s *sched.Seq) {
 	if t.follows(s.Ref) {
 		story := t.stories[s.Ref]
-		story.seq, story.Spans[0].Rank = s, s.Cluster.Rank
+		story.seq, story.Spans[0].Rank, s.Cluster.Followed = s, s.Cluster.Rank, true
 	}
 }
 
@@ -105,9 +108,11 @@ func (t *LifeRecorder) moved(c *State, s *sched.Seq) {
 		return
 	}
 	story := t.stories[s.Ref]
-	s.Pin()
-	if s.Peer != nil {
-		s.Peer.Pin()
+	for _, side := range []*sched.Seq{s, s.Peer} {
+		if side != nil {
+			side.Pin()
+			side.Cluster.Followed = true
+		}
 	}
 	story.seq, story.inStep = s, model.Never
 	if s.Stage == sched.AwaitingKV && !s.Cluster.Delivered {
@@ -128,8 +133,10 @@ func (t *LifeRecorder) started(c *State, r *Rank, p *flight) {
 		}
 	}
 	for i := 0; p != nil && i < len(p.Seqs); i++ {
-		if story := t.stories[p.Seqs[i].Ref]; story != nil && story.seq == p.Seqs[i] {
-			story.work = i
+		if s := p.Seqs[i]; s.Cluster.Followed {
+			if story := t.stories[s.Ref]; story != nil && story.seq == s {
+				story.work = i
+			}
 		}
 	}
 	decided := r.decided()
@@ -163,7 +170,9 @@ func (t *LifeRecorder) completed(r *Rank, p *flight) {
 			continue
 		}
 		story.inStep = model.Never
-		t.drain(story, 1)
+		if len(story.Spans) > 1 {
+			t.drain(story, 1)
+		}
 		span := &story.Spans[len(story.Spans)-1]
 		if span.ToStep = p.Index; !story.stepped {
 			span.FromStep, story.stepped = p.Index, true

@@ -45,7 +45,7 @@ func (c *State) skipQuiet(r *Rank, most int) {
 	}
 	s := stretch{planner: planner, seqs: planner.Batch()}
 	context, room := c.quietRoom(r, s.seqs)
-	if most = min(most, room); most <= 0 || !c.Lives.carriesOn(c) {
+	if most = min(most, room); most <= 0 || !c.Lives.carriesOn(c, r.decided()) {
 		return
 	}
 	p := r.newFlight()
