@@ -158,9 +158,9 @@ func (m *kvManager) groupHit(g int, group model.KVGroup, path prefix.Path, block
 	}
 }
 
-// trim releases the blocks that a running request has left behind (remove_skipped_blocks).
-func (m *kvManager) trim(s *Seq, p *PendingStep) {
-	tokens, state := m.trimmable(s), m.stateOf(s)
+// trim releases the blocks that a running request with so many trimmable tokens has left behind (remove_skipped_blocks).
+func (m *kvManager) trim(s *Seq, tokens int, p *PendingStep) {
+	state := m.stateOf(s)
 	if tokens < state.trimAt {
 		return
 	}

@@ -90,7 +90,7 @@ func (m *kvManager) notePlain(s *Seq) {
 	// Its length is at most one more than its computed tokens.
 	s.plainUntil = min(len(s.Table)*size, (s.Keyed+1)*size-1, s.Target-2)
 	if m.hybrid {
-		s.plainUntil = min(s.plainUntil, m.stateOf(s).trimAt)
+		s.plainUntil = min(s.plainUntil, s.kv.trimAt)
 	}
 }
 
@@ -101,7 +101,7 @@ func (e *paged) servePlain(p *PendingStep, seqs []*Seq) int {
 	if end := from + len(seqs); end > cap(p.Scheduled) || end > cap(p.Seqs) {
 		p.Scheduled, p.Seqs = slices.Grow(p.Scheduled, len(seqs)), slices.Grow(p.Seqs, len(seqs))
 	}
-	work, n := p.Scheduled[from:][:len(seqs)], 0
+	work, n, context := p.Scheduled[from:][:len(seqs)], 0, 0
 	for ; n < len(seqs); n++ {
 		s, w := seqs[n], &work[n]
 		*w = model.Work{}
@@ -109,15 +109,19 @@ func (e *paged) servePlain(p *PendingStep, seqs []*Seq) int {
 		if s.Computed >= s.plainUntil && !e.changeBlocks(p, s, w) {
 			break
 		}
+		context += s.Computed
+	}
+	if from == 0 {
+		p.Plain, p.PlainContext = n, context
 	}
 	p.Scheduled, p.Seqs = p.Scheduled[:from+n], append(p.Seqs, seqs[:n]...)
 	return n
 }
 
 // changeBlocks does what a decode does to a request's blocks. It returns false, and does
-// nothing, unless the request only decodes, will go on after that and cannot lack room.
+// nothing, unless the request only decodes, is sure to be owed a token and cannot lack room.
 func (e *paged) changeBlocks(p *PendingStep, s *Seq, w *model.Work) bool {
-	if s.Computed+1 != s.Len+s.Placeholders || s.Computed < max(s.Prompt, s.Lost) || s.Len+1 >= s.Target ||
+	if s.Computed+1 != s.Len+s.Placeholders || s.Computed < max(s.Prompt, s.Lost) || s.Len+s.Placeholders >= s.Target ||
 		e.kv.pool.Available() < len(e.kv.groups) {
 		return false
 	}
@@ -164,15 +168,16 @@ func (e *paged) PlanQuiet(ahead int, p *PendingStep) bool {
 
 // decodeAhead does to a request's blocks what its decode does after ahead more, and reports whether it took any.
 func (m *kvManager) decodeAhead(s *Seq, ahead int, p *PendingStep) (grew bool) {
-	s.Len, s.Computed = s.Len+ahead, s.Computed+ahead
+	size, computed := m.cfg.BlockSize, s.Computed+ahead
 	if m.hybrid {
-		m.trim(s, p)
+		m.trim(s, m.trimmable(s)+ahead, p)
 	}
-	if grew = s.Computed >= len(s.Table)*m.cfg.BlockSize; grew {
-		m.grow(s, s.Computed+1, p)
+	if grew = computed >= len(s.Table)*size; grew {
+		m.grow(s, computed+1, p)
 	}
-	m.publish(s, s.Computed+1, p)
-	s.Len, s.Computed = s.Len-ahead, s.Computed-ahead
+	if known := min(computed+1, s.Len+ahead); known >= (s.Keyed+1)*size {
+		m.publishBlocks(s, known, p)
+	}
 	m.notePlain(s)
 	return grew
 }

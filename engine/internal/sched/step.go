@@ -26,6 +26,9 @@ type PendingStep struct {
 	Dropped []*Seq
 	// Queried and QueryHits count the tokens of prefix lookups, as the engine's metrics do.
 	Queried, QueryHits int
+	// Plain counts the leading entries of Scheduled that are known to be decodes of one token, with
+	// no drafts. Most of a step is, and those need not be read again. PlainContext sums their contexts.
+	Plain, PlainContext int
 	// prefillOnly marks a prefill batch of SGLang's.
 	prefillOnly bool
 }
@@ -33,6 +36,7 @@ type PendingStep struct {
 // Reset empties the step and keeps its storage.
 func (p *PendingStep) Reset() {
 	record.Reset(&p.Step)
+	p.Plain, p.PlainContext = 0, 0
 	p.Seqs, p.Done, p.Queried, p.QueryHits, p.prefillOnly = p.Seqs[:0], p.Done[:0], 0, 0, false
 }
 
@@ -52,9 +56,13 @@ func (p *PendingStep) Clone(c *Cloner) PendingStep {
 // placeholders, so that the next step can be planned before this one completes. It is
 // vLLM's _update_after_schedule. Every draft is taken as accepted until then.
 func (p *PendingStep) Dispatch() {
-	work := p.Scheduled[:len(p.Seqs)]
-	for i, s := range p.Seqs {
-		w := &work[i]
+	for _, s := range p.Seqs[:p.Plain] {
+		s.Computed++
+		s.InFlight++
+		s.Placeholders++
+	}
+	for i := p.Plain; i < len(p.Seqs); i++ {
+		s, w := p.Seqs[i], &p.Scheduled[i]
 		tokens := int(w.Tokens) + int(w.Drafts)
 		s.Computed += tokens
 		s.InFlight += tokens
@@ -97,6 +105,7 @@ func (p *PendingStep) unschedule(s *Seq) int {
 		n += int(p.Scheduled[i].Drafts)
 		p.DraftTokens -= int(p.Scheduled[i].Drafts)
 	}
+	p.Plain, p.PlainContext = 0, 0
 	p.Seqs, p.Scheduled = slices.Delete(p.Seqs, i, i+1), slices.Delete(p.Scheduled, i, i+1)
 	return n
 }

@@ -95,7 +95,7 @@ func (e *paged) serveRunning(p *PendingStep, chunk int) int {
 				p.deferOne(s, e.belowOneBlock(p, s.Computed, budget))
 				continue
 			}
-			e.kv.trim(s, p)
+			e.kv.trim(s, e.kv.trimmable(s), p)
 		}
 		drafts := e.drafts.count(s, n)
 		if e.rules.DraftsSpendBudget {

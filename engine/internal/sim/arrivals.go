@@ -87,7 +87,7 @@ func (c *State) takeIn() {
 	for ; len(c.frontEnd) > 0 && c.frontEnd[0].dueUS <= c.NowUS; c.frontEnd = c.frontEnd[1:] {
 		c.arrive(c.frontEnd[0].ref, c.frontEnd[0].atUS)
 	}
-	var now []model.Ref
+	now := make([]model.Ref, 0, 8)
 	for r := c.timedHead(); r != nil && r.ArrivalUS <= c.NowUS; r = c.timedHead() {
 		now = append(now, c.Shared.timed.at(c.nextTimed))
 		c.nextTimed++
@@ -169,7 +169,8 @@ func (c *State) accept(ref model.Ref) {
 func (c *State) arrive(ref model.Ref, sentUS int64) {
 	r := c.Shared.Roster.Get(ref)
 	s := c.newSeq()
-	*s = sched.Seq{Result: Unstarted(ref, r), Request: r, Path: c.Shared.Path(ref), Order: c.arrived, LastTokenUS: model.Never}
+	*s = sched.Seq{}
+	s.Result, s.Request, s.Path, s.Order, s.LastTokenUS = Unstarted(ref, r), r, c.Shared.Path(ref), c.arrived, model.Never
 	s.Prompt = int(s.PromptTokens)
 	s.Len, s.ArrivalUS, s.ArrivalStep = s.Prompt, sentUS, c.Steps
 	c.arrived++

@@ -120,9 +120,8 @@ func (c *State) countTokens(r *Rank, p *flight) {
 	startUS, endUS, work := p.StartUS, p.EndUS, p.Scheduled[:len(p.Seqs)]
 	duration, plain := endUS-startUS, 0
 	for i, s := range p.Seqs {
-		w := &work[i]
-		if w.Kind != model.Decode || w.Emitted != 1 || w.Admitted || w.Drafts != 0 || s.LastTokenUS != startUS || s.Stage != sched.Running {
-			c.countWork(r, p, s, w)
+		if i >= p.Plain && !isPlain(&work[i]) || s.LastTokenUS != startUS || s.Stage != sched.Running {
+			c.countWork(r, p, s, &work[i])
 			continue
 		}
 		// Most work is a decode that follows another, and needs no more than this.
@@ -145,6 +144,10 @@ func (c *State) countTokens(r *Rank, p *flight) {
 	p.Emitted += plain
 	r.Totals.Decodes += int64(plain)
 	r.Totals.ComputedTokens += int64(plain)
+}
+
+func isPlain(w *model.Work) bool {
+	return w.Kind == model.Decode && w.Emitted == 1 && !w.Admitted && w.Drafts == 0
 }
 
 func (c *State) countWork(r *Rank, p *flight, s *sched.Seq, w *model.Work) {

@@ -155,8 +155,8 @@ func (r *Rank) describeBatch(p *flight) *timing.Batch {
 	b := &r.batch
 	*b = timing.Batch{}
 	// Most entries are decodes of one token, which are summed apart to keep the sums in registers.
-	plain, plainTokens, work := 0, 0, p.Scheduled
-	for i := range work {
+	plain, plainTokens, work := p.Plain, p.PlainContext+p.Plain, p.Scheduled
+	for i := p.Plain; i < len(work); i++ {
 		w := &work[i]
 		if w.Kind == model.Decode && w.Tokens == 1 && w.Emitted == 1 && w.Drafts == 0 {
 			plain, plainTokens = plain+1, plainTokens+int(w.Context)+1

@@ -162,6 +162,7 @@ func (c *State) endStretch(r *Rank, s *stretch) {
 	r.Totals.Decodes += tokens
 	r.Totals.ComputedTokens += tokens
 	for _, f := range r.inFlight {
+		f.PlainContext += f.Plain * s.steps
 		for i := range f.Scheduled {
 			w := &f.Scheduled[i]
 			w.Context, w.BlocksFrom, w.BlocksTo = w.Context+int32(s.steps), 0, 0

@@ -84,10 +84,8 @@ func (l *resultLog) append(r *model.Result) {
 	}
 	p := &l.pages[len(l.pages)-1]
 	values, mask := p.flatten(r), uint64(0)
-	for i, v := range values {
-		if v != 0 {
-			mask |= 1 << i
-		}
+	for i, v := range &values {
+		mask |= min(uint64(v), 1) << i
 	}
 	p.starts, p.data = append(p.starts, uint16(len(p.data))), binary.AppendUvarint(p.data, mask)
 	for ; mask != 0; mask &= mask - 1 {

@@ -13,6 +13,8 @@ const (
 	// garbageBytes is how much garbage a large heap collects at a time. Go's default
 	// lets a heap double, and a long trace's is nearly all requests that stay.
 	garbageBytes = 40 * mib
+	// leastGarbage is how much a small one does, so that an hour's run is hardly collected at all.
+	leastGarbage = 12 * mib
 	// leastPercent keeps a heap of many gigabytes from being marked over and over.
 	leastPercent = 4
 
@@ -39,6 +41,7 @@ func Watch(exhausted func(error)) {
 		}
 		runtime.AddCleanup(new(*int), collected, struct{}{})
 	}
+	Pace()
 	// A cleanup runs after the collection that frees its object.
 	runtime.AddCleanup(new(*int), collected, struct{}{})
 }
@@ -50,7 +53,13 @@ var usualPercent = int(read("/gc/gogc:percent"))
 // each, but only once the sweep has come round, which on a busy machine takes
 // seconds. So whoever has just loaded much calls it too.
 func Pace() {
-	debug.SetGCPercent(min(usualPercent, max(int(100*garbageBytes/max(read("/gc/heap/live:bytes"), 1)), leastPercent)))
+	const leastHeap = 4 * mib // Go reckons with no less
+	live := max(read("/gc/heap/live:bytes"), leastHeap)
+	percent := min(usualPercent, max(int(100*garbageBytes/live), leastPercent))
+	if usualPercent == 100 {
+		percent = max(percent, int(100*leastGarbage/live))
+	}
+	debug.SetGCPercent(percent)
 }
 
 func poll(l limit, exhausted func(error)) {
