@@ -87,6 +87,9 @@ func (s *state) Results(from int) []model.Result {
 	return results
 }
 
+// Result returns a request's record so far. Unlike Status, it does not search the queue for its place.
+func (s *state) Result(ref model.Ref) model.Result { return s.core.Result(ref) }
+
 // Status describes a request.
 func (s *state) Status(ref model.Ref) model.Status { return s.core.Status(ref) }
 

@@ -41,7 +41,7 @@ func (p *LRU) Clone() *LRU {
 func (p *LRU) Bytes() int {
 	if packed := p.packed; packed != nil {
 		// A page may be all that keeps its branch alive.
-		return len(packed.numbers) + len(packed.ids) + len(packed.branches)*int(unsafe.Sizeof(prefix.Branch{})+8) + 4*len(p.front)
+		return len(packed.numbers) + cap(packed.ids) + len(packed.branches)*int(unsafe.Sizeof(prefix.Branch{})+8) + 4*len(p.front)
 	}
 	return p.bytes() + 4*(len(p.extraRefs)+len(p.front)) + len(p.runs)*int(unsafe.Sizeof(run{})+unsafe.Sizeof(link{}))
 }
@@ -58,19 +58,24 @@ func (p *LRU) Branches(visit func(*prefix.Branch)) {
 func (p *LRU) Pack() *LRU {
 	order := p.chained()
 	w := newPacker(len(p.slots), make([]byte, 0, 16*len(p.pages)), nil)
-	w.ids = make([]byte, 0, w.idBytes*(p.keyed+p.Available()-p.cached-len(p.front)-(int(p.end)-len(p.slots)))+idPadding)
+	w.ids = make([]byte, 0, w.idBytes*len(p.slots)+idPadding)
 	packed := &packedLRU{keyed: len(order), pages: len(p.pages) - len(p.spare), slots: len(p.slots)}
 	numbers, last := make([]int, len(p.pages)), new(page)
 	for n, at := range order {
 		page := &p.pages[at]
+		header := int(page.group) * groupUnit
 		if page.branch != last.branch {
-			packed.branches = append(packed.branches, page.branch)
+			header, packed.branches = header|nextBranch, append(packed.branches, page.branch)
 		}
-		w.put(flags(page.branch != last.branch, page.twinned)+4*int(page.group), int(page.first/pageSize), int(page.owner-last.owner))
+		if page.twinned {
+			header |= twinned
+		}
+		w.put(header, int(page.first/pageSize), int(page.owner-last.owner))
 		w.putEntries(page.used)
 		w.putIDs(&p.blocks[at], page.used)
 		numbers[at], last = n, page
 	}
+	// A run of blocks without keys is an odd number, and any other an even one.
 	previous := 0
 	for r := range p.queue.all {
 		run := p.runs[r]
@@ -97,16 +102,12 @@ func (p *LRU) Pack() *LRU {
 	}
 }
 
-func flags(low, high bool) int {
-	n := 0
-	if low {
-		n |= 1
-	}
-	if high {
-		n |= 2
-	}
-	return n
-}
+// A packed page begins with its group and these flags in one number.
+const (
+	nextBranch = 1 << iota
+	twinned
+	groupUnit
+)
 
 // unpack fills in the index and the list of a copy of a packed pool.
 func (p *LRU) unpack() {
@@ -118,10 +119,10 @@ func (p *LRU) unpack() {
 	order, branches, last := make([]int32, packed.keyed), packed.branches, new(page)
 	for at := range int32(packed.keyed) {
 		page, header := &p.pages[at], r.get()
-		if page.branch, page.twinned = last.branch, header&2 != 0; header&1 != 0 {
+		if page.branch, page.twinned = last.branch, header&twinned != 0; header&nextBranch != 0 {
 			page.branch, branches = branches[0], branches[1:]
 		}
-		page.pageKey = keyOf(header/4, page.branch, r.get()*pageSize)
+		page.pageKey = keyOf(header/groupUnit, page.branch, r.get()*pageSize)
 		page.owner, page.pageUse = last.owner+model.Ref(r.get()), unusedPage
 		page.used = r.getEntries()
 		for entry := range page.used.backward {

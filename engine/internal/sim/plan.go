@@ -116,11 +116,7 @@ func (c *State) plan(r *Rank, startUS int64) *flight {
 	switch {
 	case runs:
 		r.next, p.keys = r.newFlight(), c.Lives.comparedKeys(r, p)
-		if c.ListsQueues {
-			for _, s := range r.Waiting() {
-				p.Queue = append(p.Queue, s.Ref)
-			}
-		}
+		c.listQueue(r, p)
 	case running+waiting == 0 && r.copyDue(startUS):
 		serial := p.Serial
 		p = r.newFlight()
@@ -131,6 +127,14 @@ func (c *State) plan(r *Rank, startUS int64) *flight {
 	r.plans++
 	r.inFlight = append(r.inFlight, p)
 	return p
+}
+
+func (c *State) listQueue(r *Rank, p *flight) {
+	if c.ListsQueues {
+		for _, s := range r.Waiting() {
+			p.Queue = append(p.Queue, s.Ref)
+		}
+	}
 }
 
 func (r *Rank) copyDue(atUS int64) bool {

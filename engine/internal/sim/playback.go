@@ -180,11 +180,7 @@ func (c *State) planLogged(r *Rank, playback *sched.Playback) *model.Step {
 			p.AdoptReasons(simulated, c.Seq)
 		}
 	}
-	if c.ListsQueues {
-		for _, s := range r.Waiting() {
-			p.Queue = append(p.Queue, s.Ref)
-		}
-	}
+	c.listQueue(r, p)
 	p.Dispatch()
 	r.next, r.inFlight = r.newFlight(), append(r.inFlight, p)
 	if !p.Overlaps {
