@@ -169,9 +169,10 @@ func (t *CPUTier) EndLoad(ids []int32) {
 	t.loading, t.touched = t.loading-(held-t.pool.held), noTouch
 }
 
-// Has reports whether the tier holds the block at this place along a branch.
-func (t *CPUTier) Has(branch *prefix.Branch, place int) bool {
-	return t.pool.At(0, branch, place) != none
+// CountCached counts the blocks of a range from LRU.Prefixes that the tier holds.
+func (t *CPUTier) CountCached(blocks prefix.BlockRange) int {
+	key := keyOf(0, blocks.Branch, blocks.From)
+	return (t.pool.cachedBefore(key, none) & between(blocks.From-int(key.first), blocks.To-int(key.first))).count()
 }
 
 // Blocks describes the entries, as Snapshot.CPUBlocks orders them. Those of
@@ -193,19 +194,23 @@ func (t *CPUTier) Blocks(gpu *LRU, selected prefix.Path, tokens int) []model.CPU
 		}
 	}
 	out := make([]model.CPUBlock, 0, len(p.slots))
-	add := func(at int32, entry int, state model.CPUBlockState) {
-		out = append(out, model.CPUBlock{Owner: p.pages[at].owner, State: state, OnGPU: onGPU[at].has(entry), Selected: marked[at].has(entry)})
+	add := func(at int32, entries mask, state model.CPUBlockState) {
+		owner, onGPU, marked, list := p.pages[at].owner, onGPU[at], marked[at], out
+		for entry := range entries.backward {
+			list = append(list, model.CPUBlock{Owner: owner, State: state, OnGPU: onGPU.has(entry), Selected: marked.has(entry)})
+		}
+		out = list
 	}
-	for at, entry := range p.queued {
-		add(at, entry, model.CPUIdle)
+	for r := range p.queue.all {
+		add(p.runs[r].page, p.runs[r].entries, model.CPUIdle)
 	}
 	slices.Sort(held)
 	for _, id := range held {
-		if s := p.slots[id]; t.loads(id) {
-			add(s.page(), s.entry(), model.CPULoading)
-		} else {
-			add(s.page(), s.entry(), model.CPUStoring)
+		state := model.CPUStoring
+		if t.loads(id) {
+			state = model.CPULoading
 		}
+		add(p.slots[id].page(), only(p.slots[id].entry()), state)
 	}
 	return out
 }

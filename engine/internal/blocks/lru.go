@@ -72,11 +72,6 @@ func (p *LRU) CountIdle(hits []int32) int {
 	return idle
 }
 
-// At returns a group's cached block at a place along a branch, or -1.
-func (p *LRU) At(group int, branch *prefix.Branch, place int) int32 {
-	return p.blockAt(group, position{branch, place})
-}
-
 // BeforeLastGap looks back from a path's place end-1 for places that a group has not
 // cached, and returns the first place of the last run of those. There must be one.
 func (p *LRU) BeforeLastGap(group int, path prefix.Path, end int) int {

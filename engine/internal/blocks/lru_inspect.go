@@ -1,6 +1,11 @@
 package blocks
 
-import "batchscope/model"
+import (
+	"iter"
+
+	"batchscope/internal/tokens/prefix"
+	"batchscope/model"
+)
 
 // EvictionOrder returns the first n cached blocks in line for eviction.
 func (p *LRU) EvictionOrder(n int) []int32 {
@@ -14,6 +19,30 @@ func (p *LRU) EvictionOrder(n int) []int32 {
 		}
 	}
 	return ids
+}
+
+// Prefixes yields what some keyed blocks hold, a page at a time, with the offset of each range's first block.
+func (p *LRU) Prefixes(ids []int32) iter.Seq2[int, prefix.BlockRange] {
+	return func(yield func(int, prefix.BlockRange) bool) {
+		for end := len(ids); end > 0; {
+			c := p.lastPiece(ids[:end])
+			page := &p.pages[c.page]
+			if end -= c.len(); !yield(end, prefix.BlockRange{Branch: page.branch, From: int(page.first) + c.from, To: int(page.first) + c.to}) {
+				return
+			}
+		}
+	}
+}
+
+// CopyCached copies a group's blocks for a range from Prefixes. It leaves the places of the missing ones as they are.
+func (p *LRU) CopyCached(into []int32, group int, blocks prefix.BlockRange) {
+	for place := blocks.From; place < blocks.To; {
+		c := p.find(group, blocks.Branch, place)
+		if c.page != none {
+			copy(into[place-blocks.From:blocks.To-blocks.From], p.ids(c))
+		}
+		place += c.len()
+	}
 }
 
 // refs counts the holders of a page's entry.
@@ -32,22 +61,30 @@ func (p *LRU) refs(at int32, entry int) int32 {
 func (p *LRU) Blocks() []model.Block {
 	out := make([]model.Block, len(p.slots))
 	for id := range out {
-		out[id] = describe(1+p.extraRefs[id], false, model.Nobody, p.blockSize)
+		out[id] = model.Block{Owner: model.Nobody, Refs: 1 + p.extraRefs[id], State: model.BlockHeld}
 	}
+	free := describe(0, false, model.Nobody, p.blockSize)
 	for _, id := range p.front {
-		out[id] = describe(0, false, model.Nobody, p.blockSize)
+		out[id] = free
 	}
 	for at := range int32(len(p.pages)) {
-		page := &p.pages[at]
-		keyed, findable := page.branch != nil, p.findable(at)
-		for entry := range page.used.backward {
-			b := &out[p.blocks[at][entry]]
-			if *b = describe(p.refs(at, entry), keyed, page.owner, p.blockSize); keyed {
-				b.Group = uint8(page.group)
-			}
-			if !findable.has(entry) {
-				b.Marks |= model.MarkDuplicate
-			}
+		page, ids := &p.pages[at], &p.blocks[at]
+		idle, held := free, describe(1, true, page.owner, p.blockSize)
+		if page.branch != nil {
+			idle = describe(0, true, page.owner, p.blockSize)
+			idle.Group, held.Group = uint8(page.group), uint8(page.group)
+		}
+		for entry := range (page.used &^ page.held).backward {
+			out[ids[entry]] = idle
+		}
+		for entry := range page.held.backward {
+			out[ids[entry]] = held
+		}
+		for entry := range page.shared.backward {
+			out[ids[entry]].Refs = p.refs(at, entry)
+		}
+		for entry := range (page.used &^ p.findable(at)).backward {
+			out[ids[entry]].Marks |= model.MarkDuplicate
 		}
 	}
 	for id := range p.first {

@@ -96,13 +96,12 @@ func (v pagedView) Tree(described []model.Block, newest int) []model.Node {
 		for range m.cfg.KVGroups {
 			n.Groups = append(n.Groups, make([]int32, len(n.Blocks)))
 		}
-		for at, id := range n.Blocks {
-			branch, place := v.Key(id)
-			for g := range n.Groups {
-				n.Groups[g][at] = max(v.At(g, branch, int(place)), nullBlock)
+		for at, blocks := range v.Prefixes(n.Blocks) {
+			for g, ids := range n.Groups {
+				v.CopyCached(ids[at:], g, blocks)
 			}
-			if offload != nil && offload.tier.Has(branch, int(place)) {
-				n.OnCPU++
+			if offload != nil {
+				n.OnCPU += offload.tier.CountCached(blocks)
 			}
 		}
 	}
