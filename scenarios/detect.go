@@ -50,6 +50,9 @@ func (r *reader) read(src *opened) (*model.Scenario, error) {
 	case refrunner.IsTSV(head):
 		return onHardware(refrunner.ReadTSV(in))
 	}
+	if err := refrunner.RefuseRearranged(head); err != nil && r.opts.Columns == (trace.Columns{}) {
+		return nil, err
+	}
 	surely, perhaps := trace.LooksLikeCSV(head, &r.opts.Columns)
 	if !surely {
 		if r.wasResult = measured.IsPrintedTable(in); r.wasResult {

@@ -110,11 +110,29 @@ func TestTheRunnersTableSurvivesASpreadsheet(t *testing.T) {
 		"semicolons": replacing("\t", ";", "\n", ";\n;;;\n")(original),
 		"commas":     replacing("\t", ",", "7,8,9,10", `"7,8,9,10"`, "7,8,9", `"7,8,9"`)(original),
 		"quotes":     replacing("7,8,9,10", `"7,8,9,10"`)(original),
+		"padding":    replacing("\t", " \t ")(original),
 	} {
 		expect(t, change, content(t, resaved), content(t, original))
 	}
 	_, err := tryText("Title\n\n"+strings.Replace(original, "7,8,9\t", "7,8\t", 1), Options{})
 	expectError(t, err, "line 5: prompt_token_count is 3")
+}
+
+func TestPaddingStaysWhereItTellsTheRunnersIDsApart(t *testing.T) {
+	s := loadText(t, replacing("second", "first ", "burst", " burst ")(fixture(t, "workload.tsv")), Options{})
+	expect(t, "requests", outline(s), "first@0 4/3, first @0 3/2, late@2000 1200/4")
+	expect(t, "class", s.Requests[1].Class, "burst")
+}
+
+func TestTheRunnersTableNamesAColumnOutOfPlace(t *testing.T) {
+	original := fixture(t, "workload.tsv")
+	inFront := "note\t" + strings.ReplaceAll(strings.TrimSpace(original), "\n", "\nx\t")
+	_, err := tryText(inFront, Options{})
+	expectError(t, err, `line 1: the header has an extra column, "note"`)
+	_, err = tryText("Title\n"+replacing("internal_id\trequest_id", "request_id\tinternal_id")(original), Options{})
+	expectError(t, err, "line 2: the header's columns are out of order")
+	s := loadText(t, inFront, Options{Columns: "prompt=prompt_token_count"})
+	expect(t, "as any table", outline(s), "second@0 3/2, first@0 4/3, late@2000 1200/4")
 }
 
 func TestUnsortedRowsKeepTheirNumbers(t *testing.T) {

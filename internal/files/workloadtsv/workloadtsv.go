@@ -68,8 +68,8 @@ func headerError(cause string) error {
 	return fmt.Errorf("%s: the first line must be these names, separated by tabs: %s", cause, strings.ReplaceAll(Header, "\t", " "))
 }
 
-// checkHeader names the first column that is not as in Header.
-func checkHeader(line string) error {
+// CheckHeader names the first column that is not as in Header.
+func CheckHeader(line string) error {
 	got, want := strings.SplitN(strings.ToLower(strings.ReplaceAll(line, " ", "")), "\t", 100), strings.Split(Header, "\t")
 	if slices.Equal(got, want) {
 		return nil
@@ -105,7 +105,7 @@ func (t *table) add(line []byte) error {
 	}
 	if !t.headed {
 		t.headed = true
-		return checkHeader(string(line))
+		return CheckHeader(string(line))
 	}
 	if cells := bytes.Count(line, []byte("\t")) + 1; cells != 7 {
 		return fmt.Errorf("it has %d cells, and a row has 7, separated by tabs", cells)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"batchscope/internal/files/textfile"
@@ -13,9 +14,12 @@ import (
 	"batchscope/scenarios/internal/reshape"
 )
 
+// headerBytes is how far into a text the header is looked for.
+const headerBytes = 4096
+
 // tsvHeader finds the table's header, and the mark between its names.
 func tsvHeader(head string) (offset int, delimiter byte, found bool) {
-	head = head[:min(len(head), 4096)]
+	head = head[:min(len(head), headerBytes)]
 	if !strings.Contains(strings.ToLower(head), "workload_class") {
 		return 0, 0, false
 	}
@@ -30,6 +34,22 @@ func tsvHeader(head string) (offset int, delimiter byte, found bool) {
 func IsTSV(head string) bool {
 	_, _, found := tsvHeader(head)
 	return found
+}
+
+// RefuseRearranged names what is amiss in a header that has all of the runner's
+// columns, but does not start as the runner's does.
+func RefuseRearranged(head string) error {
+	number, wanted := 0, strings.Split(workloadtsv.Header, "\t")
+	tabbed := strings.NewReplacer(",", "\t", ";", "\t", `"`, "")
+	for line := range strings.Lines(head[:min(len(head), headerBytes)]) {
+		number++
+		if lower := strings.ToLower(line); !slices.ContainsFunc(wanted, func(name string) bool { return !strings.Contains(lower, name) }) {
+			if err := workloadtsv.CheckHeader(tabbed.Replace(strings.TrimRight(line, "\r\n"))); err != nil {
+				return textfile.Errorf(number, "%v", err)
+			}
+		}
+	}
+	return nil
 }
 
 // ReadTSV reads the workload table, whose first arrival becomes time 0.
@@ -50,8 +70,32 @@ func ReadTSV(in *textfile.Input) (*model.Scenario, error) {
 	for i := range rows {
 		requests[i] = rows[i].Request
 	}
+	trimLabels(requests)
 	reshape.StartAtZero(requests)
 	return workload(requests), nil
+}
+
+// trimLabels drops the padding around classes and ids, which workloadtsv keeps
+// because the runner does. An id keeps it if nothing else sets the id apart.
+func trimLabels(requests []model.Request) {
+	var taken map[string]bool
+	for i := range requests {
+		r := &requests[i]
+		r.Class = strings.TrimSpace(r.Class)
+		id := strings.TrimSpace(r.ID)
+		if id == r.ID || id == "" {
+			continue
+		}
+		if taken == nil {
+			taken = make(map[string]bool, len(requests))
+			for j := range requests {
+				taken[requests[j].ID] = true
+			}
+		}
+		if !taken[id] {
+			r.ID, taken[id] = id, true
+		}
+	}
 }
 
 // asTheRunnerWrites undoes what a spreadsheet does to the table: a title, quotes,
