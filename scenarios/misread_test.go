@@ -60,6 +60,29 @@ func TestNothingIsReadWronglyInSilence(t *testing.T) {
 	}
 }
 
+func TestShareGPTCountsWhatMakesNoRequest(t *testing.T) {
+	const ask, reply = `{"from":"human","value":"Hi"}`, `{"from":"gpt","value":"Hello"}`
+	const mistyped = `{"from":"gtp","value":"Hello"}`
+	file := func(messages ...string) string { return `[{"conversations":[` + strings.Join(messages, ",\n") + "]}]" }
+	for _, c := range []struct{ source, notice string }{
+		{file(ask, mistyped, ask, reply), `1 message with a speaker who is not known to reply, such as "gtp"`},
+		{file(reply, ask, reply), "1 message with a reply before any prompt (first at line 1)"},
+		{file(ask, `{"role":"assistant","tool_calls":[]}`, ask, reply), "1 message with a reply that has no text (first at line 2)"},
+		{file(ask, reply, ask), "1 message with a last prompt that has no reply (first at line 3)"},
+		{file(`{"role":"user","content":[{"type":"image_url"},{"text":"Hi"}]}`, reply), "1 part with no text"},
+	} {
+		s := loadText(t, c.source, Options{})
+		expect(t, c.notice, len(s.Requests), 1)
+		expectNotice(t, s, c.notice)
+	}
+	_, err := tryText(file(ask, mistyped), Options{})
+	expectError(t, err, `it holds no requests…"gtp"…line 2`)
+
+	mixed := loadText(t, file(`{"role":"user","value":"Hi"}`, `{"from":"gpt","content":"Hello"}`), Options{InFlight: 1})
+	expect(t, "keys of both spellings", outline(mixed), outline(loadText(t, file(ask, reply), Options{InFlight: 1})))
+	expect(t, "notices", len(mixed.Notices), 0)
+}
+
 func TestVersion1KeepsItsTokens(t *testing.T) {
 	const file = `{"version": %d, "requests": [{"prompt": "a \n \nb", "max_new_tokens": 1}]}`
 	old := loadText(t, fmt.Sprintf(file, 1), Options{})

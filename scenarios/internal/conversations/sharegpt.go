@@ -3,6 +3,7 @@
 package conversations
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -64,11 +65,14 @@ func ReadShareGPT(records *jsonyaml.Records, changes reshape.Changes) (*model.Sc
 	if err != nil && err != enough {
 		return nil, err
 	}
+	if len(r.requests) == 0 && r.stranger != "" {
+		return nil, r.messages.NothingLeft("message")
+	}
 	if len(r.requests) == 0 {
 		return nil, r.skipped.NothingLeft("conversation")
 	}
 	reshape.Poisson(r.requests, conversationsPerSecond)
-	notices := slices.Concat(r.skipped.Notices("conversation"), r.ids.Notices())
+	notices := slices.Concat(r.skipped.Notices("conversation"), r.messages.Notices("message"), r.parts.Notices("part"), r.ids.Notices())
 	if changes.RequestRate == 0 && changes.InFlight == 0 {
 		notices = append(notices, fmt.Sprintf("the file has no times, so conversations start at random, %d a second, and each turn follows "+
 			"the last at once; --request-rate or --in-flight changes that", conversationsPerSecond))
@@ -96,7 +100,10 @@ type shareGPT struct {
 	opening, closing int
 	requests         []model.Request
 	ids              textfile.IDs
-	skipped          textfile.Skipped
+	// These count the conversations and the messages that make no request, and the parts that add no tokens.
+	skipped, messages, parts textfile.Skipped
+	// stranger is the cause under which unknown speakers are counted. It names the first.
+	stranger string
 }
 
 func (r *shareGPT) conversation(v jsonyaml.Value, number int) {
@@ -110,8 +117,9 @@ func (r *shareGPT) conversation(v jsonyaml.Value, number int) {
 	// Every turn's prompt is the start of this one array.
 	var said []int32
 	var replies [][2]int
+	var unanswered jsonyaml.Value
 	for item := range list.Items() {
-		m := message(item)
+		m := r.message(item)
 		if err := tokenruns.CheckText(m.Content, "this message"); err != nil {
 			item.Failf("%v", err)
 			return
@@ -120,7 +128,20 @@ func (r *shareGPT) conversation(v jsonyaml.Value, number int) {
 		if said = append(said, ids[:max(len(ids)-r.opening, 0)]...); len(said) > model.MaxTokens || len(ids) > model.MaxTokens {
 			item.Failf("%s", textfile.TooManyTokens("this conversation"))
 		}
-		if m.Role == "assistant" && from > 0 && m.Content != "" {
+		unanswered = jsonyaml.Value{}
+		switch {
+		case m.Role == "user":
+			unanswered = item
+		case slices.Contains(promptingRoles, m.Role):
+		case m.Role != "assistant":
+			r.stranger = cmp.Or(r.stranger, "a speaker who is not known to reply, such as "+textfile.Quote(m.Role)+
+				", whose words count only in later prompts")
+			r.messages.Add(item.Line(), r.stranger)
+		case from == 0:
+			r.messages.Add(item.Line(), "a reply before any prompt")
+		case m.Content == "":
+			r.messages.Add(item.Line(), "a reply that has no text")
+		default:
 			replies = append(replies, [2]int{from + r.opening, len(said) - r.closing})
 		}
 	}
@@ -129,6 +150,8 @@ func (r *shareGPT) conversation(v jsonyaml.Value, number int) {
 	}
 	if len(replies) == 0 {
 		r.skipped.Add(v.Line(), "no reply to a prompt")
+	} else if unanswered.Given() {
+		r.messages.Add(unanswered.Line(), "a last prompt that has no reply")
 	}
 	var after []string
 	for turn, reply := range replies {
@@ -140,10 +163,16 @@ func (r *shareGPT) conversation(v jsonyaml.Value, number int) {
 	}
 }
 
-func message(v jsonyaml.Value) chat.Message {
-	speaker, content := v.Get("from"), v.Get("value")
+// promptingRoles are the speakers, beside the user, whose words are no reply.
+var promptingRoles = []string{"system", "developer", "tool", "function", "observation", "ipython"}
+
+func (r *shareGPT) message(v jsonyaml.Value) chat.Message {
+	speaker, content, otherwise := v.Get("from"), v.Get("value"), v.Get("content")
 	if !speaker.Given() && v.Has("role") {
-		speaker, content = v.Get("role"), v.Get("content")
+		speaker, content, otherwise = v.Get("role"), otherwise, content
+	}
+	if !content.Given() && otherwise.Given() {
+		content = otherwise
 	}
 	if !speaker.IsText() {
 		speaker.Want(`a speaker, such as "human" or "gpt"`)
@@ -154,7 +183,9 @@ func message(v jsonyaml.Value) chat.Message {
 	var said strings.Builder
 	for part := range content.OneOrMore() {
 		if part.IsObject() {
-			part = part.Get("text")
+			if part = part.Get("text"); !part.Given() {
+				r.parts.Add(part.Line(), "no text, such as an image")
+			}
 		}
 		said.WriteString(part.Text())
 	}
