@@ -48,6 +48,11 @@ func TestALongTraceIsNarrowedAsItIsRead(t *testing.T) {
 	expectError(t, err, "the last arrives at 1m0.004s")
 }
 
+func TestAWindowOfALongTraceKeepsNoTurnWithoutThoseBeforeIt(t *testing.T) {
+	source := "arrival_s,isl,osl,user\n0,8,2,ann\n5,8,2,ann\n6,9,2,bob\n" + strings.Repeat("20,8,2,\n", 100_000)
+	expect(t, "kept", outline(loadText(t, source, Options{Columns: "session=user", Window: "4s:10s"})), "3@0 9/2")
+}
+
 func TestRequestRateMakesUpArrivals(t *testing.T) {
 	s := loadText(t, "isl,osl\n"+strings.Repeat("8,2\n", 4001), Options{RequestRate: 100})
 	if seconds := float64(s.Requests[4000].ArrivalUS) / 1e6; math.Abs(seconds-40) > 2 {

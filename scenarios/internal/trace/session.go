@@ -29,10 +29,15 @@ type link struct {
 	hasDelay      bool
 }
 
-// isTurn reports whether a row waits for the turn before it in its session. In the
-// log of a real service, such as BurstGPT, a session is only a label.
+// hasTurns reports whether, under these columns, a session's rows wait for each other.
+// In the log of a real service, such as BurstGPT, a session is only a label.
+func (t *table) hasTurns(session, delay *column) bool {
+	return session != nil && (t.isMooncake || delay != nil || t.opts.Turns != 0 || session.rank == namedRank)
+}
+
+// isTurn reports whether a row waits for the turn before it in its session.
 func (t *table) isTurn(r *row) bool {
-	return r.has(session) && (t.isMooncake || r.cells[delay].column != nil || t.opts.Turns != 0 || r.cells[session].column.rank == namedRank)
+	return r.has(session) && t.hasTurns(r.cells[session].column, r.cells[delay].column)
 }
 
 // noteLinks reads what the row of the newest request says about other rows.

@@ -245,7 +245,7 @@ func (t *table) choose() (part, error) {
 	const long, longest = 100_000, 50_000_000
 	l, wanted := t.layout, t.opts.Wanted
 	all := part{originUS: math.MaxInt64, fromUS: math.MinInt64, toUS: math.MaxInt64, count: t.rows.count()}
-	mayWait := l[waitFor] != nil || l[session] != nil && (t.isMooncake || l[delay] != nil || t.opts.Turns != 0)
+	mayWait := l[waitFor] != nil || t.hasTurns(l[session], l[delay])
 	if all.count < long || wanted == (reshape.Selection{}) || mayWait || l[arrival] == nil {
 		if all.count > model.MaxRequests {
 			return all, errTooMany()
