@@ -35,6 +35,8 @@ func TestNothingIsReadWronglyInSilence(t *testing.T) {
 		"NaN in a trace":   {source: `[{"arrival_s":0,"isl":8,"osl":2,"cost":NaN},{"arrival_s":1,"isl":NaN,"osl":2}]`, want: "1@0 8/2", notice: "skipped 1 row"},
 		"the deepest body": {source: fmt.Sprintf(call, strings.Repeat("[", 63)+strings.Repeat("]", 63)), want: "1@0 2/3"},
 		"a cut last line":  {source: fmt.Sprintf(call, "1") + call[:50], want: "1@0 2/3", notice: "cut off (first at line 2)"},
+		"a session without a time": {source: "session_id,timestamp,input_length,output_length\na,7,8,2\nb,,9,2\n",
+			want: "1@0 8/2, 2@0 9/2", notice: "starting 1 session without an arrival time at time 0"},
 		"seconds in a minute": {source: "time,isl,osl\n2024-03-14T10:00:00+01:00,1,1\n2024-03-14T10:00:07.25+01:00,1,1\n2024-03-14T10:00:08Z,1,1\n",
 			want: "1@0 1/1, 2@7250000 1/1, 3@3608000000 1/1"},
 	} {

@@ -148,6 +148,11 @@ func TestAGuideLLMSampleIsNamed(t *testing.T) {
 	expectNotice(t, s, "made up")
 }
 
+func TestASecondGuideLLMReportIsNotPassedOver(t *testing.T) {
+	_, err := tryText(strings.Repeat(fixture(t, "results/guidellm.json")+"\n", 2), Options{})
+	expectError(t, err, "a second JSON document starts here")
+}
+
 func TestTotalsBecomeAMadeUpWorkload(t *testing.T) {
 	const sglangTable = "============ Serving Benchmark Result ============\nBackend: sglang\nTraffic request rate:  inf\n" +
 		"Max request concurrency:  %s\nSuccessful requests:  8\nTotal input tokens:  803\nTotal generated tokens:  80\n" +

@@ -16,7 +16,10 @@ func IsGuideLLM(v jsonyaml.Value) bool { return v.Get("benchmarks").IsList() }
 
 // ReadGuideLLM reads the successful requests of one of a report's benchmarks.
 func ReadGuideLLM(records *jsonyaml.Records, wanted int, opts trace.Options) (*model.Scenario, error) {
-	root := records.First
+	root, err := records.Only()
+	if err != nil {
+		return nil, err
+	}
 	benchmarks := slices.Collect(root.Get("benchmarks").Items())
 	if len(benchmarks) == 0 {
 		return nil, textfile.Errorf(root.Line(), "this GuideLLM report has no benchmarks; let one finish")

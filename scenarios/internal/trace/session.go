@@ -129,10 +129,18 @@ func (t *table) link() error {
 			start = min(start, r.ArrivalUS)
 		}
 	}
+	undated := 0
 	for _, l := range t.links {
-		if r := &t.requests[l.request]; r.ArrivalUS == untimed || r.After != nil {
+		r := &t.requests[l.request]
+		if r.ArrivalUS == untimed && r.After == nil {
+			undated++
+		}
+		if r.ArrivalUS == untimed || r.After != nil {
 			r.ArrivalUS = start
 		}
+	}
+	if undated > 0 && t.timeKind != 0 && !t.opts.ArrivalsReplaced {
+		t.notef("starting %s without an arrival time at time 0", textfile.Count(undated, "session"))
 	}
 	return t.followParents()
 }
