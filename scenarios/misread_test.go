@@ -31,6 +31,7 @@ func TestNothingIsReadWronglyInSilence(t *testing.T) {
 		"thousands":        {source: "arrival_s,isl,osl\n0,1.000,2\n", want: "1@0 1000/2", opts: Options{DecimalMark: "comma"}},
 		"three decimals":   {source: "arrival_s,isl,osl\n0.500,7.000,2.000\n", want: "1@0 7/2"},
 		"ids as floats":    {source: `{"timestamp":0,"input_length":600,"output_length":2,"hash_ids":[0.0,1.0]}`, want: "1@0 600/2"},
+		"tokens as floats": {source: `{"arrival_s":0,"input_ids":[5.0,6.0],"output_ids":[7.0]}`, want: "1@0 2/1"},
 		"ids past the end": {source: hashed, want: "1@0 1024/2", notice: "hash ids beyond the end of the prompt in 1 row", opts: Options{TraceBlockSize: 512}},
 		"NaN in a trace":   {source: `[{"arrival_s":0,"isl":8,"osl":2,"cost":NaN},{"arrival_s":1,"isl":NaN,"osl":2}]`, want: "1@0 8/2", notice: "skipped 1 row"},
 		"the deepest body": {source: fmt.Sprintf(call, strings.Repeat("[", 63)+strings.Repeat("]", 63)), want: "1@0 2/3"},

@@ -93,9 +93,7 @@ func parseHash(s string) (hash uint64, ok bool) {
 	if n, ok := smallNumber(s); ok {
 		return uint64(n), true
 	}
-	if whole, decimals, found := strings.Cut(s, "."); found && strings.Trim(decimals, "0") == "" {
-		s = whole
-	}
+	s = withoutZeroDecimals(s)
 	if hash, err := strconv.ParseUint(s, 10, 64); err == nil {
 		return hash, true
 	}

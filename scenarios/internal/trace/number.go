@@ -115,6 +115,14 @@ func smallNumber(s string) (n int, ok bool) {
 	return n, s != "" && len(s) <= 9
 }
 
+// withoutZeroDecimals turns an id that was saved as a float, such as "7.0", back into "7".
+func withoutZeroDecimals(s string) string {
+	if whole, decimals, found := strings.Cut(s, "."); found && strings.Trim(decimals, "0") == "" {
+		return whole
+	}
+	return s
+}
+
 // whole reads a whole number, however a spreadsheet has formatted it.
 func (t *table) whole(s string) (int, error) {
 	if n, err := strconv.Atoi(s); err == nil {

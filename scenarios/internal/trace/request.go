@@ -249,7 +249,7 @@ func (t *table) readOutput(r *row, req *model.Request) (err error) {
 func listed(c cell) (model.Tokens, error) {
 	ids := make([]int32, 0, min(strings.Count(c.text, ",")+1, model.MaxTokens))
 	for item, rest := nextItem(c.text); item != ""; item, rest = nextItem(rest) {
-		n, err := strconv.ParseInt(item, 10, 32)
+		n, err := strconv.ParseInt(withoutZeroDecimals(item), 10, 32)
 		if err != nil {
 			return nil, fmt.Errorf("%s holds %s, which is not a 32-bit token id; mend or remove the row", c.column.name, textfile.Quote(item))
 		}
