@@ -235,14 +235,7 @@ func (c *config) flag(key string, otherwise bool) bool {
 	return otherwise
 }
 
-func (c *config) text(keys ...string) string { return textOf(c.get(keys...)) }
-
-func textOf(v jsonyaml.Value) string {
-	if !v.Given() {
-		return ""
-	}
-	return v.Text()
-}
+func (c *config) text(keys ...string) string { return c.get(keys...).Text() }
 
 func (c *config) quotedName() string { return textfile.Quote(cmp.Or(c.name, "unnamed")) }
 

@@ -65,7 +65,7 @@ func (k *Checkpoint) quantize(q jsonyaml.Value) {
 	if !q.IsObject() {
 		q.Want("keys and values")
 	}
-	method := strings.TrimSpace(textOf(q.Get("quant_algo")) + " " + textOf(q.Get("quant_method")))
+	method := strings.TrimSpace(q.Get("quant_algo").Text() + " " + q.Get("quant_method").Text())
 	var narrowest, widest string
 	for _, format := range formatsOf(q, method) {
 		if narrowest == "" || Bytes(format) < Bytes(narrowest) {
@@ -86,7 +86,7 @@ func (k *Checkpoint) quantize(q jsonyaml.Value) {
 		k.LLM.DType = narrowest
 	}
 	scheme := q.Get("kv_cache_scheme")
-	if kv := textOf(q.Get("kv_cache_quant_algo")); kv != "" {
+	if kv := q.Get("kv_cache_quant_algo").Text(); kv != "" {
 		k.LLM.KVDType = formatInName(kv)
 	} else if scheme.IsText() || scheme.Get("num_bits").Scalar() == "8" {
 		k.LLM.KVDType = "fp8"
@@ -112,7 +112,7 @@ func formatsOf(q jsonyaml.Value, method string) (formats []string) {
 	byBits := map[string]string{"8": "int8", "4": "int4", "8float": "fp8", "4float": "fp4", "8int": "int8", "4int": "int4"}
 	if groups := q.Get("config_groups"); groups.Given() {
 		for _, group := range groups.Fields() {
-			format := byBits[group.At("weights.num_bits").Scalar()+textOf(group.At("weights.type"))]
+			format := byBits[group.At("weights.num_bits").Scalar()+group.At("weights.type").Text()]
 			add(either(format == "fp4" && group.At("weights.group_size").Scalar() == "32", "mxfp4", format))
 		}
 	}
@@ -140,7 +140,7 @@ func skipsAttention(q jsonyaml.Value, layers int) bool {
 	whole, numbered, skipped := regexp.MustCompile(`attn(\.o_proj|\.out_proj|[.*]*)$`), regexp.MustCompile(`\d`), 0
 	for _, key := range []string{"ignore", "exclude_modules", "modules_to_not_convert"} {
 		for item := range q.Get(key).OneOrMore() {
-			if name := textOf(item); whole.MatchString(name) && !strings.Contains(name, "vis") {
+			if name := item.Text(); whole.MatchString(name) && !strings.Contains(name, "vis") {
 				skipped += either(numbered.MatchString(name), 1, layers)
 			}
 		}

@@ -40,7 +40,7 @@ var modelPresets = sync.OnceValue(func() (presets []modelPreset) {
 				p.keys = append(p.keys, modelKey(name))
 			}
 			entries[p.names[0]] = entry
-			base := entries[cmp.Or(textOf(entry.Get("like")), p.names[0])]
+			base := entries[cmp.Or(entry.Get("like").Text(), p.names[0])]
 			p.read = sync.OnceValue(func() *Checkpoint {
 				reading.Lock()
 				defer reading.Unlock()

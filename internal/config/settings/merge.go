@@ -29,7 +29,7 @@ func Merge(base, over model.Settings) (model.Settings, error) {
 		return nil, err
 	}
 	out := maps.Clone(base)
-	for _, role := range append([]model.Role{""}, roles()...) {
+	for _, role := range scopes() {
 		layer, changes := ownKeys(out, role), ownKeys(over, role)
 		before := maps.Clone(layer)
 		if role != "" {
@@ -155,7 +155,7 @@ func dropOutdated(old, changes model.Settings) {
 // to whole blocks. Unless exact, a pool whose block size stays is left alone.
 func rescaledPools(before, after model.Settings, exact bool) model.Settings {
 	out := model.Settings{}
-	for _, role := range append([]model.Role{""}, roles()...) {
+	for _, role := range scopes() {
 		key := roleKey(role, "num_gpu_blocks")
 		was, now := view(before, role), view(after, role)
 		from, to := engineOf(was), engineOf(now)

@@ -84,7 +84,7 @@ func Digest(named model.Settings) string {
 // If the file says that it was, it also keeps that release's roofline and pool.
 func FromVersion1(named model.Settings, declared bool) (notices []string) {
 	first := false
-	for _, role := range append([]model.Role{""}, roles()...) {
+	for _, role := range scopes() {
 		own, key := view(named, role), roleKey(role, "model")
 		first = first || declared && (impliedTiming(own) == model.Roofline || namesHardware(own))
 		name := named[key]
@@ -119,7 +119,7 @@ func FromVersion1(named model.Settings, declared bool) (notices []string) {
 // or custom. A model's name may be a folder's, or a private checkpoint's.
 func WithoutPaths(named model.Settings) model.Settings {
 	out := maps.Clone(named)
-	for _, role := range append([]model.Role{""}, roles()...) {
+	for _, role := range scopes() {
 		own, key := view(named, role), roleKey(role, "model")
 		name := named[key]
 		if name == "" {

@@ -38,7 +38,7 @@ func FromSections(doc map[string]any) (model.Settings, error) {
 		}
 	}
 	// sglang.schedule_policy is the policy, unless the file runs another engine.
-	for _, role := range append([]model.Role{""}, roles()...) {
+	for _, role := range scopes() {
 		policy, named := r.sglangPolicy[role], view(r.named, role)
 		if policy != "" && (engineOf(named) == model.SGLang || !namesAny(named, "engine_type", "policy")) {
 			r.named[roleKey(role, "engine_type")] = string(model.SGLang)

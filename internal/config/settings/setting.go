@@ -109,6 +109,9 @@ func (s Setting) UsedBy(c *model.Config) bool {
 
 func roles() []model.Role { return []model.Role{model.PrefillRole, model.DecodeRole} }
 
+// scopes lists what can stand before a key: no role, and then each of them.
+func scopes() []model.Role { return append([]model.Role{""}, roles()...) }
+
 func splitRole(key string) (model.Role, string) {
 	for _, role := range roles() {
 		if rest, ok := strings.CutPrefix(key, string(role)+"."); ok {

@@ -23,7 +23,7 @@ func (v Value) Scalar() string {
 	return ""
 }
 
-// Text returns a string, or a number or truth value as it was spelled.
+// Text returns a string, or a number or truth value as it was spelled, and "" for what is not given.
 func (v Value) Text() string {
 	if v.NotFinite() {
 		v.Failf("%s is %s, which JSON does not allow; give a value, or leave it out", v.name, v.json.Raw)

@@ -3,7 +3,6 @@ package steplog
 import (
 	"cmp"
 	"encoding/base64"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -65,7 +64,7 @@ type Reader struct {
 	Why    string
 	Tally
 
-	uses  map[string]int // of each id
+	ids   textfile.IDs
 	nowUS int64
 	items []jsonyaml.Value
 }
@@ -73,7 +72,7 @@ type Reader struct {
 // Read takes in the next line. After an error the Reader must not be used.
 func (r *Reader) Read(v jsonyaml.Value) error {
 	if r.Header == nil {
-		r.Header, r.uses = readHeader(v), map[string]int{}
+		r.Header = readHeader(v)
 		return v.Err()
 	}
 	var line line
@@ -145,7 +144,7 @@ func (r *Reader) readAdd(v jsonyaml.Value) {
 	}
 	at := r.readTime(v.Get("add"))
 	request := &Request{
-		ID: r.uniqueID(v.Get("id").Text()), Prompt: v.Get("prompt").Int(1, model.MaxTokens),
+		ID: r.ids.Unique(cmp.Or(v.Get("id").Text(), "request"), nil), Prompt: v.Get("prompt").Int(1, model.MaxTokens),
 		Limit: v.Get("limit").Int(1, math.MaxInt), IgnoresEOS: isSet(v, "ignore_eos"), SkipsCache: isSet(v, "skips_cache"),
 		Namespace: v.Get("salt").Text(), tokens: model.Never,
 		SentUS: max(at-waited, 0), AdmittedUS: model.Never, FirstTokenUS: model.Never, EndUS: model.Never,
@@ -167,17 +166,6 @@ func (r *Reader) readAdd(v jsonyaml.Value) {
 	r.Requests = append(r.Requests, request)
 	r.Events = append(r.Events, Event{Kind: Add, Line: int32(v.Line()), AtUS: at})
 	r.unfinished++
-}
-
-func (r *Reader) uniqueID(id string) string {
-	id = cmp.Or(id, "request")
-	unique := id
-	for r.uses[unique] > 0 {
-		r.uses[id]++
-		unique = fmt.Sprintf("%s#%d", id, r.uses[id])
-	}
-	r.uses[unique] = 1
-	return unique
 }
 
 func (r *Reader) readOutput(v jsonyaml.Value) {

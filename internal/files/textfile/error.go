@@ -1,10 +1,12 @@
 package textfile
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"batchscope/internal/files/memory"
 	"batchscope/model"
 )
 
@@ -41,6 +43,14 @@ func Count(n int, thing string) string {
 // TooManyRequests words the refusal of more than model.MaxRequests.
 func TooManyRequests(wayOut string) string {
 	return fmt.Sprintf("more than the limit of %d million requests; %s", model.MaxRequests/1_000_000, wayOut)
+}
+
+// CheckRequests refuses n requests if they are over the limit, or would not fit in memory.
+func CheckRequests(n int, wayOut string) error {
+	if n > model.MaxRequests {
+		return errors.New(TooManyRequests(wayOut))
+	}
+	return memory.Check(n)
 }
 
 // TooManyTokens words the refusal of more than model.MaxTokens in what.

@@ -22,17 +22,9 @@ const maxChunk = 16 << 10
 // it. DEL is part of no token but its own.
 const del, delToken = '\x7f', 221
 
-var (
-	loadOnce sync.Once
-	loaded   *codec.Codec
-)
-
 // cl100k loads the vocabulary on first use. Naming this one codec, and not the
 // library's chooser, keeps the other vocabularies out of the binary.
-func cl100k() *codec.Codec {
-	loadOnce.Do(func() { loaded = codec.NewCl100kBase() })
-	return loaded
-}
+var cl100k = sync.OnceValue(codec.NewCl100kBase)
 
 // Encode returns the cl100k tokens of s, in time and memory proportional to its
 // length. Invalid UTF-8 reads as U+FFFD. It is safe for concurrent use.

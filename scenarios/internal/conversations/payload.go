@@ -2,14 +2,12 @@ package conversations
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"batchscope/internal/files/jsonyaml"
-	"batchscope/internal/files/memory"
 	"batchscope/internal/files/textfile"
 	"batchscope/internal/tokens/chat"
 	"batchscope/model"
@@ -76,10 +74,7 @@ type callReader struct {
 
 // read lets finish add to each request what its record has beside the body.
 func (c *callReader) read(records *jsonyaml.Records, finish func(jsonyaml.Value, *model.Request)) (*model.Scenario, error) {
-	if records.Count() > model.MaxRequests {
-		return nil, errors.New(textfile.TooManyRequests("cut the file into parts"))
-	}
-	if err := memory.Check(records.Count()); err != nil {
+	if err := textfile.CheckRequests(records.Count(), "cut the file into parts"); err != nil {
 		return nil, err
 	}
 	lines, replyTokens := 0, 0

@@ -46,8 +46,11 @@ type placed struct {
 // Read reads a scenario file. The paths in it are relative to dir.
 func Read(root jsonyaml.Value, dir string) (*model.Scenario, error) {
 	// A newer file may have keys that are unknown here, so its version is judged first.
-	if v := root.Get("version"); v.Given() && v.Int(1, 1<<30) > Version {
-		v.Failf("this file is version %s, newer than the version %d that this batchscope reads; upgrade batchscope", v.Scalar(), Version)
+	version := 0 // if the file does not say
+	if v := root.Get("version"); v.Given() {
+		if version = v.Int(1, 1<<30); version > Version {
+			v.Failf("this file is version %s, newer than the version %d that this batchscope reads; upgrade batchscope", v.Scalar(), Version)
+		}
 	}
 	refuseStraySettings(root)
 	found := map[string]jsonyaml.Value{}
@@ -55,7 +58,7 @@ func Read(root jsonyaml.Value, dir string) (*model.Scenario, error) {
 		found[key] = v
 	}
 	r := &reader{byID: map[string]placed{}, encode: text.Encode}
-	if v := root.Get("version"); v.Given() && v.Int(1, Version) == 1 {
+	if version == 1 {
 		r.encode = text.EncodeVersion1
 	}
 	s := &r.scenario
@@ -82,8 +85,8 @@ func Read(root jsonyaml.Value, dir string) (*model.Scenario, error) {
 	if v, ok := found["resolved"]; ok && root.Err() == nil {
 		restore(s, v)
 	}
-	if v := root.Get("version"); root.Err() == nil && (!v.Given() || v.Int(1, Version) == 1) {
-		s.Notices = append(s.Notices, settings.FromVersion1(s.Settings, v.Given())...)
+	if root.Err() == nil && version <= 1 {
+		s.Notices = append(s.Notices, settings.FromVersion1(s.Settings, version == 1)...)
 	}
 	r.workload(root, found)
 	if err := root.Err(); err != nil {

@@ -2,14 +2,12 @@ package measured
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
 
 	"batchscope/internal/config/importers"
 	"batchscope/internal/files/jsonyaml"
-	"batchscope/internal/files/memory"
 	"batchscope/internal/files/textfile"
 	"batchscope/model"
 	"batchscope/scenarios/internal/reshape"
@@ -78,10 +76,7 @@ func readOneResult(root jsonyaml.Value) (s *model.Scenario, err error) {
 // readDetails reads the parallel arrays that have an entry for each request.
 func readDetails(root jsonyaml.Value, t *totals) (*model.Scenario, error) {
 	n := root.Get("input_lens").Len(model.MaxRequests)
-	if n > model.MaxRequests {
-		return nil, errors.New(textfile.TooManyRequests("run a shorter benchmark"))
-	}
-	if err := memory.Check(n); err != nil {
+	if err := textfile.CheckRequests(n, "run a shorter benchmark"); err != nil {
 		return nil, err
 	}
 	if root.Get("output_lens").Len(n) != n {

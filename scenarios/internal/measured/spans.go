@@ -1,14 +1,12 @@
 package measured
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"batchscope/internal/files/jsonyaml"
-	"batchscope/internal/files/memory"
 	"batchscope/internal/files/textfile"
 	"batchscope/model"
 	"batchscope/scenarios/internal/reshape"
@@ -22,11 +20,7 @@ func IsOTLP(v jsonyaml.Value) bool { return v.Has("resourceSpans", "resourceMetr
 
 // ReadSpans makes a request of each of vLLM's request spans.
 func ReadSpans(records *jsonyaml.Records) (*model.Scenario, error) {
-	n := countSpans(records)
-	if n > model.MaxRequests {
-		return nil, errors.New(textfile.TooManyRequests("cut the file into parts"))
-	}
-	if err := memory.Check(n); err != nil {
+	if err := textfile.CheckRequests(countSpans(records), "cut the file into parts"); err != nil {
 		return nil, err
 	}
 	var r spanReader

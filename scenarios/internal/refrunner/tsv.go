@@ -2,7 +2,6 @@ package refrunner
 
 import (
 	"encoding/csv"
-	"errors"
 	"io"
 	"regexp"
 	"slices"
@@ -54,8 +53,8 @@ func RefuseRearranged(head string) error {
 
 // ReadTSV reads the workload table, whose first arrival becomes time 0.
 func ReadTSV(in *textfile.Input) (*model.Scenario, error) {
-	if in.Rows-1 > model.MaxRequests {
-		return nil, errors.New(textfile.TooManyRequests("cut the file into parts"))
+	if err := textfile.CheckRequests(in.Rows-1, "cut the file into parts"); err != nil {
+		return nil, err
 	}
 	table, err := asTheRunnerWrites(in)
 	if err != nil {

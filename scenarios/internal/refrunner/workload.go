@@ -4,7 +4,6 @@ package refrunner
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -48,8 +47,8 @@ func ReadWorkload(records *jsonyaml.Records) (*model.Scenario, error) {
 
 // readWorkload orders the requests by arrival and then by id, as the runner does.
 func readWorkload(records *jsonyaml.Records) (*model.Scenario, error) {
-	if records.Count() > model.MaxRequests {
-		return nil, errors.New(textfile.TooManyRequests("cut the file into parts"))
+	if err := textfile.CheckRequests(records.Count(), "cut the file into parts"); err != nil {
+		return nil, err
 	}
 	var requests []model.Request
 	lines := map[string]int{}

@@ -218,9 +218,4 @@ func (t *table) unitOfArrivals(c *column, x float64) (Unit, error) {
 }
 
 // unitOfPauses is milliseconds, as in the formats that have pauses, unless the name says otherwise.
-func unitOfPauses(c *column, _ float64) (Unit, error) {
-	if c.unit != 0 {
-		return c.unit, nil
-	}
-	return millisecond, nil
-}
+func unitOfPauses(c *column, _ float64) (Unit, error) { return cmp.Or(c.unit, millisecond), nil }
