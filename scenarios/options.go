@@ -27,7 +27,7 @@ type Options struct {
 
 	// Columns names a trace's unusual columns, as "arrival=sent,prompt=in,output=out".
 	Columns string
-	// TimeUnit is the unit of a trace's arrivals: s, ms, us or ns.
+	// TimeUnit is the unit of a trace's arrivals: s, ms, us, ns, minutes, hours or days.
 	TimeUnit string
 	// DateOrder is dmy or mdy, for dates such as 01/02/2024.
 	DateOrder string

@@ -18,8 +18,8 @@ import (
 	"unicode/utf8"
 )
 
-// MaxLength bounds an expression's length, and with it its depth.
-const MaxLength = 500
+// maxLength bounds an expression's length, and with it its depth.
+const maxLength = 500
 
 // Error is a fault at one place in an expression.
 type Error struct {
@@ -43,8 +43,8 @@ func ErrorAt(source string, at token.Pos, format string, args ...any) error {
 
 // Parse reads an expression. example shows how to write one if it cannot.
 func Parse(source, example string) (ast.Expr, error) {
-	if len(source) > MaxLength {
-		return nil, fmt.Errorf("it is longer than %d characters; shorten it", MaxLength)
+	if len(source) > maxLength {
+		return nil, fmt.Errorf("it is longer than %d characters; shorten it", maxLength)
 	}
 	tree, err := parser.ParseExpr(source)
 	if faults, ok := errors.AsType[scanner.ErrorList](err); ok {

@@ -26,8 +26,8 @@ func LayerParams(m *model.LLM) int64 {
 	return m.Params - 2*HeadParams(m)
 }
 
-// ActiveParams returns the weights of all layers that one token passes through.
-func ActiveParams(m *model.LLM) float64 {
+// activeParams returns the weights of all layers that one token passes through.
+func activeParams(m *model.LLM) float64 {
 	dense := float64(LayerParams(m) - m.ExpertParams)
 	return dense + float64(float64(m.ExpertParams)*float64(m.ActiveExperts))/float64(max(m.Experts, 1))
 }
@@ -121,7 +121,7 @@ func EstimateReserve(w *model.WorkerConfig) Reserve {
 	tokens := min(w.MaxNumBatchedTokens, mostTokens)
 	seqs := min(w.MaxNumSeqs, mostSeqs, tokens)
 	// A token's widest moment is within a layer, whose matrices put out weights/hidden numbers.
-	widest := ActiveParams(m)/float64(m.Layers*m.Hidden*w.TP) + float64(m.Hidden)
+	widest := activeParams(m)/float64(m.Layers*m.Hidden*w.TP) + float64(m.Hidden)
 	forward := float64(tokens) * widest * 2
 	sampling := float64(seqs)*float64(m.Vocab)*bytesPerLogit + float64(tokens)*float64(m.Hidden)*4
 	r := Reserve{Activations: max(forward, sampling), Runtime: runtime}

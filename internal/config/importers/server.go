@@ -171,7 +171,7 @@ func (s *server) readModel() error {
 	}
 	// A checkpoint that is quantized already says how, more exactly than the name of its method does.
 	if method := s.arg("quantization"); method != "" && cmp.Or(s.settings["dtype"], "bf16") == "bf16" {
-		if dtype := hardware.DTypeInName(method); dtype != "bf16" && dtype != "" {
+		if dtype := hardware.DTypeInName(method); dtype != "bf16" {
 			s.settings["dtype"] = dtype
 		} else if s.flags["dtype"] == "" {
 			s.unmodelled = append(s.unmodelled, fmt.Sprintf("--quantization %.40s (--dtype gives the weights' format)", method))

@@ -13,22 +13,21 @@ type Request struct {
 
 // Name is one of the names that an expression may use.
 type Name struct {
-	Name, Meaning string
-	read          func(*Request) float64
-	change        change
+	Name   string
+	read   func(*Request) float64
+	change change
 }
 
 // Names lists what an expression knows of a request.
 var Names = []Name{
-	{"prompt", "tokens in its prompt", func(r *Request) float64 { return r.Prompt }, fixed},
-	{"limit", "the most output tokens that it asked for", func(r *Request) float64 { return r.Limit }, fixed},
-	{"generated", "output tokens so far", func(r *Request) float64 { return r.Generated }, fixed},
-	{"cached", "tokens that the cache would serve it now or, once it runs, served at its first admission",
-		func(r *Request) float64 { return r.Cached }, drifting},
-	{"priority", "its priority number", func(r *Request) float64 { return r.Priority }, fixed},
-	{"preemptions", "how often it has been preempted", func(r *Request) float64 { return r.Preemptions }, fixed},
-	{"arrival", "when it arrived, in microseconds", func(r *Request) float64 { return r.Arrival }, fixed},
-	{"age", "microseconds since it arrived", func(r *Request) float64 { return r.Age }, ageing},
+	{"prompt", func(r *Request) float64 { return r.Prompt }, fixed},           // tokens in its prompt
+	{"limit", func(r *Request) float64 { return r.Limit }, fixed},             // the most output tokens that it asked for
+	{"generated", func(r *Request) float64 { return r.Generated }, fixed},     // output tokens so far
+	{"cached", func(r *Request) float64 { return r.Cached }, drifting},        // what the cache would serve it now, or served at its first admission
+	{"priority", func(r *Request) float64 { return r.Priority }, fixed},       // its priority number
+	{"preemptions", func(r *Request) float64 { return r.Preemptions }, fixed}, // how often it has been preempted
+	{"arrival", func(r *Request) float64 { return r.Arrival }, fixed},         // when it arrived, in microseconds
+	{"age", func(r *Request) float64 { return r.Age }, ageing},                // microseconds since it arrived
 }
 
 // Example is an expression worth trying.

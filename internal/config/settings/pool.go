@@ -176,7 +176,7 @@ func (l LoggedPool) blocks(w *model.WorkerConfig) int {
 	return l.Tokens / w.BlockSize * groups
 }
 
-// KeepPool gives to the estimated pools of from. An estimate follows the limits
+// KeepPool copies each estimated pool of from into to. An estimate follows the limits
 // that a server starts with, and a running server's pool does not change with them.
 func KeepPool(from, to *model.Config) {
 	for _, role := range []model.Role{model.Aggregated, model.PrefillRole, model.DecodeRole} {

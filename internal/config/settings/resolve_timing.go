@@ -8,8 +8,8 @@ import (
 	"batchscope/model"
 )
 
-// RooflineVersion is the version of the roofline, and of the pool's estimate, that applies unless another is asked for.
-const RooflineVersion = 2
+// latestRoofline is the version of the roofline, and of the pool's estimate, that applies unless another is asked for.
+const latestRoofline = 2
 
 // version1Keys are the constants that the first roofline had. A value for one comes from calibrating that model.
 func version1Keys() []string {
@@ -20,7 +20,7 @@ func (r *resolver) resolveRooflineVersion(t *model.Timing, named model.Settings)
 	if named["roofline_version"] != "" {
 		return
 	}
-	t.Roofline.Version = RooflineVersion
+	t.Roofline.Version = latestRoofline
 	if namesAny(named, version1Keys()...) && !namesAny(named, "kv_read_ratio", "layer_us", "expert_us", "launch_us") {
 		t.Roofline.Version = 1
 		r.notef("a roofline constant is named, so the first roofline applies, to which such values were fitted; " +
@@ -39,7 +39,7 @@ func (r *resolver) resolveConstants(w *model.WorkerConfig, named model.Settings)
 		if hardware.Bytes(t.LLM.KVDType) < 2 {
 			reached.KV = reached.NarrowKV
 		}
-		t.Roofline = model.RooflineConstants{Version: RooflineVersion, ComputeEfficiency: reached.Compute,
+		t.Roofline = model.RooflineConstants{Version: latestRoofline, ComputeEfficiency: reached.Compute,
 			BandwidthEfficiency: reached.Weights, KVReadRatio: math.Round(1000*reached.KV/reached.Weights) / 1000,
 			StepOverheadUS: 220, RequestOverheadUS: 12, AllReduceUS: 5, LayerUS: 58, ExpertUS: 11, LaunchUS: 665, RequestLatencyUS: 7800}
 		if fusesExperts(t) {

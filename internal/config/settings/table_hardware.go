@@ -47,7 +47,7 @@ func hardwareRows() []Setting {
 			usedBy: func(c run, w worker) bool { return hasHardware(c, w) && w.Timing.LLM.Experts > 0 },
 			field:  func(_ run, w worker) any { return &w.ExpertParallel }},
 		{Key: "roofline_version", Help: "1 keeps the first roofline and pool estimate", Kind: Int,
-			Default: "2", min: 1, max: RooflineVersion,
+			Default: "2", min: 1, max: latestRoofline,
 			field: func(_ run, w worker) any { return &w.Timing.Roofline.Version }},
 		{Key: "gpu_tflops", Help: "dense bf16 arithmetic, without sparsity", Unit: "TFLOPS", Kind: Float,
 			Default: fromPreset, derived: true, min: 0.01, max: 1e6,

@@ -65,8 +65,8 @@ func (p *Provider) answer(q question) (float64, error) {
 // Answers are a provider's answers as a recording holds them. A row is the
 // arguments of a model.TimingProvider's method and then its result.
 type Answers struct {
-	Prefill [][]float64 `json:"prefill" yaml:"prefill"`
-	Decode  [][]float64 `json:"decode" yaml:"decode"`
+	Prefill [][]float64 `json:"prefill"`
+	Decode  [][]float64 `json:"decode"`
 }
 
 // Kept returns the answers that p has given, sorted, or nil if p keeps none.

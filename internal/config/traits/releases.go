@@ -24,7 +24,7 @@ type Release struct {
 	// Version is the release in full, such as "0.27.1", where that is known.
 	Version string
 	// Checked says that its decisions were compared with the real program's, and
-	// Newer and Older that it lies beyond all releases that were.
+	// Newer and Older that it came after, or before, all releases that were.
 	Checked, Newer, Older bool
 
 	// Defaults.

@@ -45,7 +45,7 @@ func (v Value) decode(out reflect.Value) {
 	case reflect.Interface:
 		v.decodeAny(out)
 	default:
-		panic("doc: cannot decode into " + out.Type().String())
+		panic("jsonyaml: cannot decode into " + out.Type().String())
 	}
 }
 

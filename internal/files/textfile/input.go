@@ -238,7 +238,7 @@ func (in *Input) Text() (string, error) {
 // an error. A line may share memory with the whole text: clone what is kept.
 func (in *Input) Lines(visit func(number int, line string) error) error {
 	number, offset := 0, int64(0)
-	return in.Batches(func(batch string) error {
+	return in.batches(func(batch string) error {
 		for line := range strings.Lines(batch) {
 			number, offset = number+1, offset+int64(len(line))
 			// Joining files puts their byte-order marks in the middle.
@@ -256,8 +256,8 @@ func (in *Input) Lines(visit func(number int, line string) error) error {
 	})
 }
 
-// Batches calls visit with the text in parts that end at line ends, until it returns an error.
-func (in *Input) Batches(visit func(batch string) error) error {
+// batches calls visit with the text in parts that end at line ends, until it returns an error.
+func (in *Input) batches(visit func(batch string) error) error {
 	if in.whole {
 		return visit(in.text)
 	}
@@ -267,15 +267,15 @@ func (in *Input) Batches(visit func(batch string) error) error {
 	}
 	// The buffer holds any line, and yields as many whole lines as it has.
 	size := in.longest + headBytes
-	batches := bufio.NewScanner(r)
-	batches.Buffer(make([]byte, size), size)
-	batches.Split(wholeLines())
-	for batches.Scan() {
-		if err := visit(batches.Text()); err != nil {
+	scanner := bufio.NewScanner(r)
+	scanner.Buffer(make([]byte, size), size)
+	scanner.Split(wholeLines())
+	for scanner.Scan() {
+		if err := visit(scanner.Text()); err != nil {
 			return err
 		}
 	}
-	return batches.Err()
+	return scanner.Err()
 }
 
 // wholeLines splits after the last line end, and never searches a byte twice.

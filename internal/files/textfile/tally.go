@@ -27,22 +27,11 @@ func (s *Skipped) Add(line int, what string) {
 	s.causes = append(s.causes, cause{what, 1, line})
 }
 
-// AddMany counts n things whose lines are not known.
-func (s *Skipped) AddMany(n int, what string) {
-	if n > 0 {
-		s.causes = append(s.causes, cause{what: what, count: n})
-	}
-}
-
 // Notices words each cause, calling what was skipped a thing.
 func (s *Skipped) Notices(thing string) []string {
 	var notices []string
 	for _, c := range s.causes {
-		notice := fmt.Sprintf("skipped %s with %s", Count(c.count, thing), c.what)
-		if c.firstLine > 0 {
-			notice += fmt.Sprintf(" (first at line %d)", c.firstLine)
-		}
-		notices = append(notices, notice)
+		notices = append(notices, fmt.Sprintf("skipped %s with %s (first at line %d)", Count(c.count, thing), c.what, c.firstLine))
 	}
 	return notices
 }

@@ -24,7 +24,7 @@ const (
 
 // Limits on one call.
 const (
-	MaxSamples = 128  // n
+	maxSamples = 128  // n
 	MaxChoices = 1024 // prompts times n
 )
 
@@ -37,14 +37,14 @@ const (
 // Limits are the server's bounds on a request.
 type Limits struct {
 	// Context is max_model_len. If it is 0 only model.MaxTokens applies, and a
-	// chat that names no limit is taken to ask for UnboundedReply tokens.
+	// chat that names no limit is taken to ask for unboundedReply tokens.
 	Context int
 	// DefaultReply, if positive, caps the replies of calls that name no limit.
 	DefaultReply int
 }
 
-// UnboundedReply stands for "the rest of the context" when that is not known.
-const UnboundedReply = 1024
+// unboundedReply stands for "the rest of the context" when that is not known.
+const unboundedReply = 1024
 
 // Call is one HTTP request, understood.
 type Call struct {
@@ -204,7 +204,7 @@ func replyLimit(api API, f *fields, prompt int, s *sampling, limits Limits) int 
 	case api == Generate:
 		return min(room, defaultGenerateLimit)
 	case limits.Context == 0:
-		return min(room, UnboundedReply)
+		return min(room, unboundedReply)
 	}
 	return room
 }

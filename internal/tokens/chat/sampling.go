@@ -64,7 +64,7 @@ func readSampling(api API, f *fields) *sampling {
 		guide:      readGuide(api, f),
 		limit:      f.integer(limitKey, model.Never, 0, model.MaxTokens),
 		minTokens:  f.integer(minKey, 0, 0, model.MaxTokens),
-		samples:    f.integer("n", 1, 1, MaxSamples),
+		samples:    f.integer("n", 1, 1, maxSamples),
 		ignoreEOS:  f.flag("ignore_eos"),
 		stopTokens: f.tokenIDs("stop_token_ids", f.get("stop_token_ids"), maxStopTokens),
 		variety: [4]uint64{

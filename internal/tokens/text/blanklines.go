@@ -34,8 +34,8 @@ func blankLines(s string) (from, to int, found bool) {
 
 // ranks gives each token's id, which is also the order in which pairs merge.
 var ranks = sync.OnceValue(func() map[string]int32 {
-	byText := make(map[string]int32, VocabularySize)
-	for id := range int32(VocabularySize) {
+	byText := make(map[string]int32, vocabularySize)
+	for id := range int32(vocabularySize) {
 		byText[Decode([]int32{id})] = id
 	}
 	return byText
@@ -52,7 +52,7 @@ func appendMerged(ids []int32, piece string) []int32 {
 		starts[i] = i
 	}
 	for {
-		best, lowest := -1, int32(VocabularySize)
+		best, lowest := -1, int32(vocabularySize)
 		for i := 0; i+2 < len(starts); i++ {
 			if rank, ok := ranks()[piece[starts[i]:starts[i+2]]]; ok && rank < lowest {
 				best, lowest = i, rank

@@ -45,11 +45,11 @@ func TestEndlessWordsSurviveARoundTrip(t *testing.T) {
 }
 
 func TestDecodeTakesAnyID(t *testing.T) {
-	got := Decode([]int32{15339, -1, VocabularySize, math.MaxInt32, math.MinInt32, 1917})
+	got := Decode([]int32{15339, -1, vocabularySize, math.MaxInt32, math.MinInt32, 1917})
 	if want := "hello���� world"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	for id := range int32(VocabularySize) {
+	for id := range int32(vocabularySize) {
 		if Decode([]int32{id}) == "" {
 			t.Fatalf("token %d has no text", id)
 		}

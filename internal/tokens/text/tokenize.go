@@ -11,8 +11,8 @@ import (
 	"github.com/tiktoken-go/tokenizer/codec"
 )
 
-// VocabularySize is the number of ordinary cl100k tokens. Their ids count from 0.
-const VocabularySize = 100256
+// vocabularySize is the number of ordinary cl100k tokens. Their ids count from 0.
+const vocabularySize = 100256
 
 // maxChunk bounds the bytes that go to the tokenizer at once, since it needs
 // some forty times its input in memory.
@@ -119,7 +119,7 @@ func Decode(ids []int32) string {
 		}
 	}
 	for _, id := range ids {
-		if id >= 0 && id < VocabularySize {
+		if id >= 0 && id < vocabularySize {
 			known = append(known, uint(id))
 			continue
 		}

@@ -40,7 +40,7 @@ type agentSession struct {
 	hashScope uint64
 }
 
-// count is only a start: the table grows as it must.
+// count is 0, since sessions nest and are not counted beforehand. The table grows as it must.
 func (a *agentRows) count() int { return 0 }
 
 func (a *agentRows) each(visit func(*row) error) error {

@@ -68,7 +68,7 @@ type rows interface {
 	// each visits the rows, through one reused value. It can be called again, even by visit.
 	each(visit func(*row) error) error
 	layout() *layout
-	// count is at least the number of rows, unless that is far over the limit.
+	// count is at least the number of rows, unless that is far over the limit. It is 0 if not known.
 	count() int
 	// format is nil unless a known tool wrote the table.
 	format() *format
