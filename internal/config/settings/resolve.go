@@ -164,22 +164,6 @@ func (r *resolver) resolveWorker(w *model.WorkerConfig, named model.Settings) er
 	return resolveSpeculation(w)
 }
 
-func resolveTiming(t *model.Timing, named model.Settings) error {
-	t.Type = cmp.Or(impliedTiming(named), model.Linear)
-	if t.Type == model.Fixed && (named["prefill_ms"] == "" || named["decode_ms"] == "") {
-		return errors.New("fixed timing needs both of its costs: give --prefill-ms and --decode-ms")
-	}
-	// A scenario written for batching still takes time when run one at a time.
-	if !namesAny(named, "prefill_base_us", "prefill_per_token_us", "prefill_per_sequence_us", "decode_base_us", "decode_per_sequence_us") {
-		l := &t.Linear
-		l.PrefillBaseUS, l.PrefillPerTokenUS, l.PrefillPerSequenceUS = l.BatchBaseUS, l.BatchPrefillPerTokenUS, l.BatchActiveOverheadUS
-		l.DecodeBaseUS, l.DecodePerSequenceUS = l.BatchBaseUS, saturatingSum(l.BatchDecodePerSequenceUS, l.BatchActiveOverheadUS)
-	}
-	return nil
-}
-
-func saturatingSum(a, b int64) int64 { return int64(min(uint64(a)+uint64(b), 1<<63-1)) }
-
 func resolveChunk(w *model.WorkerConfig, named model.Settings) error {
 	chunk := &w.SGLang.ChunkedPrefillSize
 	if w.Engine != model.SGLang || *chunk <= 0 || *chunk%w.BlockSize == 0 {

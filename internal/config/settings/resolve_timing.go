@@ -1,6 +1,8 @@
 package settings
 
 import (
+	"cmp"
+	"errors"
 	"math"
 	"strings"
 
@@ -58,3 +60,19 @@ func (r *resolver) resolveConstants(w *model.WorkerConfig, named model.Settings)
 func fusesExperts(t *model.Timing) bool {
 	return strings.HasSuffix(t.LLM.DType, "fp4") || t.GPU.FP4TFLOPS > 0 && t.LLM.DType != "int4"
 }
+
+func resolveTiming(t *model.Timing, named model.Settings) error {
+	t.Type = cmp.Or(impliedTiming(named), model.Linear)
+	if t.Type == model.Fixed && (named["prefill_ms"] == "" || named["decode_ms"] == "") {
+		return errors.New("fixed timing needs both of its costs: give --prefill-ms and --decode-ms")
+	}
+	// A scenario written for batching still takes time when run one at a time.
+	if !namesAny(named, "prefill_base_us", "prefill_per_token_us", "prefill_per_sequence_us", "decode_base_us", "decode_per_sequence_us") {
+		l := &t.Linear
+		l.PrefillBaseUS, l.PrefillPerTokenUS, l.PrefillPerSequenceUS = l.BatchBaseUS, l.BatchPrefillPerTokenUS, l.BatchActiveOverheadUS
+		l.DecodeBaseUS, l.DecodePerSequenceUS = l.BatchBaseUS, saturatingSum(l.BatchDecodePerSequenceUS, l.BatchActiveOverheadUS)
+	}
+	return nil
+}
+
+func saturatingSum(a, b int64) int64 { return int64(min(uint64(a)+uint64(b), 1<<63-1)) }
