@@ -31,10 +31,13 @@ func TestNothingIsReadWronglyInSilence(t *testing.T) {
 		"thousands":        {source: "arrival_s,isl,osl\n0,1.000,2\n", want: "1@0 1000/2", opts: Options{DecimalMark: "comma"}},
 		"three decimals":   {source: "arrival_s,isl,osl\n0.500,7.000,2.000\n", want: "1@0 7/2"},
 		"ids as floats":    {source: `{"timestamp":0,"input_length":600,"output_length":2,"hash_ids":[0.0,1.0]}`, want: "1@0 600/2"},
+		"tokens as floats": {source: `{"arrival_s":0,"input_ids":[5.0,6.0],"output_ids":[7.0]}`, want: "1@0 2/1"},
 		"ids past the end": {source: hashed, want: "1@0 1024/2", notice: "hash ids beyond the end of the prompt in 1 row", opts: Options{TraceBlockSize: 512}},
 		"NaN in a trace":   {source: `[{"arrival_s":0,"isl":8,"osl":2,"cost":NaN},{"arrival_s":1,"isl":NaN,"osl":2}]`, want: "1@0 8/2", notice: "skipped 1 row"},
 		"the deepest body": {source: fmt.Sprintf(call, strings.Repeat("[", 63)+strings.Repeat("]", 63)), want: "1@0 2/3"},
 		"a cut last line":  {source: fmt.Sprintf(call, "1") + call[:50], want: "1@0 2/3", notice: "cut off (first at line 2)"},
+		"a session without a time": {source: "session_id,timestamp,input_length,output_length\na,7,8,2\nb,,9,2\n",
+			want: "1@0 8/2, 2@0 9/2", notice: "starting 1 session without an arrival time at time 0"},
 		"seconds in a minute": {source: "time,isl,osl\n2024-03-14T10:00:00+01:00,1,1\n2024-03-14T10:00:07.25+01:00,1,1\n2024-03-14T10:00:08Z,1,1\n",
 			want: "1@0 1/1, 2@7250000 1/1, 3@3608000000 1/1"},
 	} {
@@ -58,6 +61,29 @@ func TestNothingIsReadWronglyInSilence(t *testing.T) {
 		_, err := tryText(source, Options{})
 		expectError(t, err, want)
 	}
+}
+
+func TestShareGPTCountsWhatMakesNoRequest(t *testing.T) {
+	const ask, reply = `{"from":"human","value":"Hi"}`, `{"from":"gpt","value":"Hello"}`
+	const mistyped = `{"from":"gtp","value":"Hello"}`
+	file := func(messages ...string) string { return `[{"conversations":[` + strings.Join(messages, ",\n") + "]}]" }
+	for _, c := range []struct{ source, notice string }{
+		{file(ask, mistyped, ask, reply), `1 message with a speaker who is not known to reply, such as "gtp"`},
+		{file(reply, ask, reply), "1 message with a reply before any prompt (first at line 1)"},
+		{file(ask, `{"role":"assistant","tool_calls":[]}`, ask, reply), "1 message with a reply that has no text (first at line 2)"},
+		{file(ask, reply, ask), "1 message with a last prompt that has no reply (first at line 3)"},
+		{file(`{"role":"user","content":[{"type":"image_url"},{"text":"Hi"}]}`, reply), "1 part with no text"},
+	} {
+		s := loadText(t, c.source, Options{})
+		expect(t, c.notice, len(s.Requests), 1)
+		expectNotice(t, s, c.notice)
+	}
+	_, err := tryText(file(ask, mistyped), Options{})
+	expectError(t, err, `it holds no requests…"gtp"…line 2`)
+
+	mixed := loadText(t, file(`{"role":"user","value":"Hi"}`, `{"from":"gpt","content":"Hello"}`), Options{InFlight: 1})
+	expect(t, "keys of both spellings", outline(mixed), outline(loadText(t, file(ask, reply), Options{InFlight: 1})))
+	expect(t, "notices", len(mixed.Notices), 0)
 }
 
 func TestVersion1KeepsItsTokens(t *testing.T) {

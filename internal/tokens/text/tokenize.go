@@ -11,8 +11,8 @@ import (
 	"github.com/tiktoken-go/tokenizer/codec"
 )
 
-// VocabularySize is the number of ordinary cl100k tokens. Their ids count from 0.
-const VocabularySize = 100256
+// vocabularySize is the number of ordinary cl100k tokens. Their ids count from 0.
+const vocabularySize = 100256
 
 // maxChunk bounds the bytes that go to the tokenizer at once, since it needs
 // some forty times its input in memory.
@@ -22,17 +22,9 @@ const maxChunk = 16 << 10
 // it. DEL is part of no token but its own.
 const del, delToken = '\x7f', 221
 
-var (
-	loadOnce sync.Once
-	loaded   *codec.Codec
-)
-
 // cl100k loads the vocabulary on first use. Naming this one codec, and not the
 // library's chooser, keeps the other vocabularies out of the binary.
-func cl100k() *codec.Codec {
-	loadOnce.Do(func() { loaded = codec.NewCl100kBase() })
-	return loaded
-}
+var cl100k = sync.OnceValue(codec.NewCl100kBase)
 
 // Encode returns the cl100k tokens of s, in time and memory proportional to its
 // length. Invalid UTF-8 reads as U+FFFD. It is safe for concurrent use.
@@ -127,7 +119,7 @@ func Decode(ids []int32) string {
 		}
 	}
 	for _, id := range ids {
-		if id >= 0 && id < VocabularySize {
+		if id >= 0 && id < vocabularySize {
 			known = append(known, uint(id))
 			continue
 		}
