@@ -170,7 +170,10 @@ func (f *finder) queue(first, peak, last int) Episode {
 	if total.peakWaiting == 1 {
 		who = "1 request waits"
 	}
-	if share := float64(byResource[resource]) / e.lostUS; share < 0.995 {
+	held := total.heldUS / float64(f.ranks) / float64(max(e.ToUS-e.FromUS, 1))
+	if f.Overload.Masks(e.Reason) && held > nearlyFull {
+		what = " on a KV pool " + report.Percent(min(held, 1)) + " full that no token budget relieves"
+	} else if share := float64(byResource[resource]) / e.lostUS; share < 0.995 {
 		what = ", " + report.Percent(share) + " of it" + what
 	}
 	if total.preemptions > 0 {

@@ -12,6 +12,9 @@ const (
 	leastBacklogShare = 0.05
 )
 
+// A pool is nearly full once requests hold this share of it on average.
+const nearlyFull = 0.9
+
 // LoadMeter tells from a run's steps whether it is offered more than it can serve.
 // Steps in which nobody arrives, joins or leaves need not be added. The zero value is ready.
 type LoadMeter struct {
@@ -30,6 +33,10 @@ type reading struct {
 	us int64
 	// arrived and gaveUp count from the start of the run.
 	arrived, gaveUp, waiting, running int
+	// held sums the share of the pool that was held, over samples steps since the start. They
+	// are those that gave a first token, which are never among the steps left out.
+	held    float64
+	samples int
 }
 
 // unserved counts those who wait or have hung up.
@@ -49,7 +56,13 @@ func (m *LoadMeter) Add(step *model.Step) {
 	m.running[step.Rank] = step.Running
 	arrived := len(step.Arrived) - len(step.Rejected)
 	m.inFlight += arrived - len(step.Finished) - len(step.Cancelled)
-	m.now = reading{step.EndUS, m.now.arrived + arrived, m.now.gaveUp + len(step.Cancelled), m.inFlight - m.allRunning, m.allRunning}
+	m.now.us, m.now.waiting, m.now.running = step.EndUS, m.inFlight-m.allRunning, m.allRunning
+	m.now.arrived += arrived
+	m.now.gaveUp += len(step.Cancelled)
+	if step.TTFTUS != model.Never {
+		m.now.held += float64(step.Pool.Held) / float64(max(step.Pool.Total, 1))
+		m.now.samples++
+	}
 
 	p := &m.current
 	p.end = m.now
@@ -86,6 +99,7 @@ func (m *LoadMeter) Overload(cfg *model.Config) *report.Overload {
 	}
 	if !cfg.Disaggregated() {
 		o.Workers = cfg.Cluster.Workers
+		o.PoolFull = p.peak.held-p.start.held > nearlyFull*float64(p.peak.samples-p.start.samples)
 	}
 	return o
 }

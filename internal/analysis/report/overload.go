@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"math"
+
+	"batchscope/model"
 )
 
 // Overload describes a run that is offered more than it can serve.
@@ -14,6 +16,14 @@ type Overload struct {
 	PeakWaiting int     `json:"peak_waiting"`
 	// Workers counts the run's workers, or is 0 if they have roles.
 	Workers int `json:"-"`
+	// PoolFull says that the KV pool was nearly full while the queue grew.
+	PoolFull bool `json:"-"`
+}
+
+// Masks reports whether waits for this reason hide a full pool. A scheduler looks
+// at its budget first, and so records it even where no blocks are left either.
+func (o *Overload) Masks(reason model.Reason) bool {
+	return o != nil && o.PoolFull && reason == model.TokenBudget
 }
 
 // headroom is the share of its capacity at which a server is said to cope.

@@ -57,6 +57,9 @@ func (p *page) shares(shares []model.TailShare, cfg *model.WorkerConfig, overloa
 		rows = append(rows, []string{Duration(share.US), Percent(ratio(share.US, total)), words})
 	}
 	p.table("rrl", false, rows)
+	if len(shares) > 0 && overload.Masks(UseOf(shares[0].What).Reason) {
+		p.say("  The KV pool is nearly full too: with a larger budget, the wait would be for KV %ss.", BlockWord(cfg))
+	}
 }
 
 // spanCulprits totals waits by the request responsible, largest first.

@@ -35,7 +35,7 @@ func Summary(o *Outcome) []Line {
 	if o.Completed > 0 {
 		p.latencies(&o.Summary)
 	}
-	p.waits(o.WaitUS, &o.Config.Worker)
+	p.waits(o)
 	p.ranks(o)
 	if o.Measured != nil {
 		p.section(o.Measured.Lines())
@@ -187,10 +187,10 @@ func (p *page) latencies(s *model.Summary) {
 	p.table("lr", true, rows)
 }
 
-func (p *page) waits(waitUS map[string]int64, cfg *model.WorkerConfig) {
+func (p *page) waits(o *Outcome) {
 	var shares []model.TailShare
-	for _, what := range slices.Sorted(maps.Keys(waitUS)) {
-		if us := waitUS[what]; us > 0 {
+	for _, what := range slices.Sorted(maps.Keys(o.WaitUS)) {
+		if us := o.WaitUS[what]; us > 0 {
 			shares = append(shares, model.TailShare{What: what, US: us})
 		}
 	}
@@ -198,7 +198,7 @@ func (p *page) waits(waitUS map[string]int64, cfg *model.WorkerConfig) {
 		return
 	}
 	p.heading("Waiting, summed over all requests")
-	p.shares(largestFirst(shares), cfg, nil)
+	p.shares(largestFirst(shares), &o.Config.Worker, o.Overload)
 }
 
 func (p *page) ranks(o *Outcome) {

@@ -7,9 +7,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"batchscope/engine"
+	"batchscope/internal/analysis/overview"
 	"batchscope/internal/analysis/report"
 	"batchscope/model"
 	"batchscope/scenarios"
@@ -194,6 +196,27 @@ func TestWhatARequestWaitedForNeedNotBeWhatHelps(t *testing.T) {
 	for _, want := range []string{`waiting for the token budget\n`, "is overloaded", `--workers 8 .* Helps`, `-tokens 4096 .* No real help`} {
 		if !regexp.MustCompile(want).MatchString(got) {
 			t.Errorf("no %q in\n%s", want, got)
+		}
+	}
+}
+
+func TestAFullPoolIsNotTakenForASmallBudget(t *testing.T) {
+	for blocks, full := range map[string]bool{"2000": true, "200000": false} {
+		s := &model.Scenario{Settings: model.Settings{
+			"num_gpu_blocks": blocks, "max_num_batched_tokens": "256", "batch_base_us": "100", "batch_prefill_per_token_us": "100",
+		}}
+		for i := range 300 {
+			s.Requests = append(s.Requests, model.Request{ID: strconv.Itoa(i), ArrivalUS: int64(i) * 50_000, Prompt: model.Unique(1000), MaxNewTokens: 200})
+		}
+		r := adviseOn(t, s)
+		whole, err := overview.Compute(t.Context(), s, nil)
+		if err != nil || !r.Before.Overloaded || r.cause != model.TokenBudget {
+			t.Fatalf("with %s blocks it should wait for the budget of an overloaded run: %v, %v", blocks, r.cause, err)
+		}
+		summary, advice, episode := report.Text(report.Summary(&r.Before)), report.Text(r.Lines()), whole.Episodes()[0].Sentence
+		if strings.Contains(summary, "The KV pool is nearly full too") != full || !strings.Contains(summary, "waiting for the token budget") ||
+			strings.Contains(advice, "cause: waiting for the token budget") == full || strings.Contains(episode, "for the token budget") == full {
+			t.Errorf("with %s blocks:\n%s\n%s\n%s", blocks, summary, advice, episode)
 		}
 	}
 }

@@ -100,11 +100,8 @@ func (d *diagnosis) addQueue(run *model.Summary) {
 	if value(run.Queue.P99) < noticeable*value(run.E2E.P99) {
 		return
 	}
-	var totalUS, longestUS int64
-	for _, us := range run.WaitUS {
-		totalUS += us
-	}
-	longest := model.NoReason
+	totalUS := allWaitsUS(run)
+	longest, longestUS := model.NoReason, int64(0)
 	for _, what := range slices.Sorted(maps.Keys(run.WaitUS)) {
 		use, us := report.UseOf(what), run.WaitUS[what]
 		if use.Activity != model.Deferred || us <= totalUS/10 {
@@ -118,6 +115,13 @@ func (d *diagnosis) addQueue(run *model.Summary) {
 	if d.cause == model.NoReason {
 		d.cause, d.elsewhere = longest, longest != model.NoReason
 	}
+}
+
+func allWaitsUS(run *model.Summary) (totalUS int64) {
+	for _, us := range run.WaitUS {
+		totalUS += us
+	}
+	return totalUS
 }
 
 func (d *diagnosis) busy(activity model.Activity) bool {

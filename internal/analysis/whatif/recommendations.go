@@ -107,9 +107,12 @@ func (r *Recommendations) Effects(a *Advice) []string {
 	both := func(first, second string) string { return strings.Trim(moves[first]+", "+moves[second], ", ") }
 	effects := []string{"tail:  " + both("E2E p99", "TTFT p99")}
 	var causes []string
-	before, after := r.Before.WaitUS[r.cause.String()], a.After.WaitUS[r.cause.String()]
+	words, before, after := r.causeWords(), r.Before.WaitUS[r.cause.String()], a.After.WaitUS[r.cause.String()]
+	if r.Before.Overload.Masks(r.cause) {
+		words, before, after = "waiting", allWaitsUS(&r.Before.Summary), allWaitsUS(&a.After.Summary)
+	}
 	if before > 0 && report.Duration(before) != report.Duration(after) {
-		causes = append(causes, fmt.Sprintf("%s %s -> %s in all", r.causeWords(), report.Duration(before), report.Duration(after)))
+		causes = append(causes, fmt.Sprintf("%s %s -> %s in all", words, report.Duration(before), report.Duration(after)))
 	}
 	if r.Before.Preemptions != a.After.Preemptions {
 		causes = append(causes, fmt.Sprintf("preemptions %s -> %s",
