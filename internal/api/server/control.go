@@ -103,8 +103,13 @@ func (s *Server) abortRequest(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	_, known := s.byRID[order.RID]
 	_, knownStem := s.byRID[order.RID+"_0"]
+	// SGLang aborts by prefix. The ids made here end in a count, and request 1 is no stem of request 10.
+	stem := order.RID
+	if strings.Contains(stem, s.instance) {
+		stem += "_"
+	}
 	for rid, choice := range s.byRID {
-		if order.All || (known || knownStem) && strings.HasPrefix(rid, order.RID) {
+		if order.All || rid == order.RID || (known || knownStem) && strings.HasPrefix(rid, stem) {
 			s.live.Cancel(choice.ticket, choice.index, choice.index+1)
 		}
 	}

@@ -92,6 +92,19 @@ func TestAbortAndFlush(t *testing.T) {
 	wantJSON(t, f.post("/generate", again), "meta_info.cached_tokens", "0")
 }
 
+func TestAbortSparesRequestsWithLongerNumbers(t *testing.T) {
+	f := start(t, onSGLang())
+	f.pause()
+	first := f.stream(completionPath, `{"prompt":"one two","n":2,"stream":true}`)
+	for range 10 {
+		f.stream(completionPath, `{"prompt":"one two","stream":true}`)
+	}
+	f.post("/abort_request", fmt.Sprintf(`{"rid":"cmpl-%s-1"}`, f.instance))
+	first.rest()
+	f.step(1)
+	eventually(t, "the ten others are left", func() bool { return f.inFlight() == 10 })
+}
+
 func TestServerAndModelInfo(t *testing.T) {
 	f := start(t, onSGLang())
 	wantJSON(t, f.call(200, http.MethodGet, "/get_server_info", ""), "page_size", "2", "max_total_num_tokens", "10000", "max_req_input_len", "3994",
