@@ -148,8 +148,10 @@ func (f *serveFlags) validate(source string) error {
 		return fmt.Errorf("--output and --payload-output both name %s: give each a file of its own", f.server.LogPath)
 	case keepInputs(f.server.PayloadPath, source) != nil:
 		return fmt.Errorf("--payload-output %s would overwrite the SOURCE: name another file", f.server.PayloadPath)
+	case keepInputs(f.server.PayloadPath, f.source.inputs(source)...) != nil:
+		return fmt.Errorf("--payload-output %s would overwrite a file that the settings come from: name another file", f.server.PayloadPath)
 	}
-	return keepInputs(f.server.LogPath, source)
+	return keepInputs(f.server.LogPath, f.source.inputs(source)...)
 }
 
 func (f *serveFlags) scenario(cmd *cobra.Command, source string, present bool) (*model.Scenario, error) {

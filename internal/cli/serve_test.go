@@ -93,6 +93,8 @@ func TestServeRefusesBadUsageAndLeavesFilesAlone(t *testing.T) {
 		"choose another --port":      {"--output", file},
 		"would overwrite the SOURCE": {file, "--payload-output", file},
 		"would overwrite the input":  {file, "--output", file},
+		"the input " + file:          {"--server-log", file, "--output", file},
+		"the settings come from":     {"--launch", file, "--payload-output", file},
 		"a file of its own":          {"--output", file, "--payload-output", file},
 		"from 0 to 65535":            {"--port", "70000"},
 		"--max-queue 0":              {"--max-queue", "0"},
