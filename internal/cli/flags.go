@@ -84,10 +84,8 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		cause := bad.Unwrap()
 		switch bad.GetFlag().Value.Type() {
-		case "int", "int64", "uint64", "uint16":
+		case "int", "uint64":
 			cause = errors.New("it takes a whole number")
-		case "duration":
-			cause = errors.New("it takes a time with a unit, such as 30s")
 		case "bool":
 			cause = errors.New("it takes true or false")
 		}

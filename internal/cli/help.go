@@ -112,14 +112,14 @@ func (p *helpPage) everydayFlags(cmd *cobra.Command) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		switch {
 		case flag.Hidden || flag.Name == "help" || flag.Name == "help-all":
-		case strings.Join(flag.Annotations[groupKey], "") == "":
+		case groupOf(flag) == "":
 			own = append(own, flagRow(cmd, flag))
 		case !slices.Contains(everydayFlags, flag.Name):
 			others++
 		}
 	})
 	for _, name := range everydayFlags {
-		if flag := cmd.Flags().Lookup(name); flag != nil && strings.Join(flag.Annotations[groupKey], "") != "" {
+		if flag := cmd.Flags().Lookup(name); flag != nil && groupOf(flag) != "" {
 			row := flagRow(cmd, flag)
 			if s, err := settings.Find(name); err == nil {
 				row[1] = s.Help // without its choices and default
@@ -146,7 +146,7 @@ func (p *helpPage) allFlags(cmd *cobra.Command) {
 		if flag.Hidden {
 			return
 		}
-		group := strings.Join(flag.Annotations[groupKey], "")
+		group := groupOf(flag)
 		if !slices.Contains(groups, group) {
 			groups = append(groups, group)
 		}
@@ -162,6 +162,9 @@ func (p *helpPage) allFlags(cmd *cobra.Command) {
 		p.WriteString("\n" + wrap(settingsHelp, p.width) + "\n")
 	}
 }
+
+// groupOf returns a flag's heading, or "" for one of the command's own.
+func groupOf(flag *pflag.Flag) string { return strings.Join(flag.Annotations[groupKey], "") }
 
 func flagRow(cmd *cobra.Command, flag *pflag.Flag) [2]string {
 	placeholder, help := pflag.UnquoteUsage(flag)

@@ -77,10 +77,7 @@ func (f *Following) read(lines *bufio.Scanner) {
 		}
 		f.unseen, f.ended = true, notice != ""
 		f.mu.Unlock()
-		select {
-		case f.changed <- struct{}{}:
-		default:
-		}
+		signal(f.changed)
 	}
 	f.notices <- notice
 	close(f.notices)

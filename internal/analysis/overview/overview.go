@@ -155,20 +155,3 @@ func (r *Run) StepAt(us int64) int {
 	b := &buckets[i]
 	return b.firstStep - 1 + int(b.shareBefore(us)*float64(b.lastStep-b.firstStep+1))
 }
-
-// TimeOf returns when a step ends, estimated as by StepAt.
-func (r *Run) TimeOf(step int) int64 {
-	buckets := r.detail.buckets
-	if n := len(buckets); n == 0 || step < buckets[0].firstStep || step > buckets[n-1].lastStep {
-		buckets = r.whole.buckets
-	}
-	i, _ := slices.BinarySearchFunc(buckets, step, func(b bucket, step int) int { return cmp.Compare(b.lastStep, step) })
-	if step < 0 {
-		return 0
-	} else if i == len(buckets) {
-		return r.EndUS
-	}
-	b := &buckets[i]
-	share := float64(b.lastStep-step) / float64(b.lastStep-b.firstStep+1)
-	return b.endUS - int64(share*float64(b.endUS-b.startUS))
-}

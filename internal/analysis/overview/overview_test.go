@@ -144,8 +144,8 @@ func TestZoomResolvesSingleSteps(t *testing.T) {
 		if c.FirstStep != 9000 || c.LastStep != 9000 || c.Arrivals != len(step.Arrived) || c.ITL.Max != step.ITLUS {
 			t.Errorf("got %+v for %+v", c, step)
 		}
-		if zoomed.TimeOf(9000) != step.EndUS || zoomed.StepAt(step.EndUS) != 9000 || zoomed.StepAt(step.EndUS-1) != 8999 {
-			t.Errorf("step 9000 ends at %d, and that is step %d", zoomed.TimeOf(9000), zoomed.StepAt(step.EndUS))
+		if zoomed.StepAt(step.EndUS) != 9000 || zoomed.StepAt(step.EndUS-1) != 8999 {
+			t.Errorf("step 9000 ends at %d, and that is step %d", step.EndUS, zoomed.StepAt(step.EndUS))
 		}
 	}
 }

@@ -9,12 +9,8 @@ import (
 // tailRows bounds the lists of requests.
 const tailRows = 5
 
-// Tail explains the slowest 1% of a run: where their time went, behind whom,
-// and who they are.
-func Tail(t *model.Tail, cfg *model.Config, name Namer) []Line { return TailUnder(nil, t, cfg, name) }
-
-// TailUnder is Tail for a caller who knows the run's overload, which may be nil,
-// and has told of it already.
+// TailUnder explains the slowest 1% of a run: where their time went, behind whom,
+// and who they are. The caller has told of the overload already, unless it is nil.
 func TailUnder(overload *Overload, t *model.Tail, cfg *model.Config, name Namer) []Line {
 	var p page
 	n := len(t.Requests)

@@ -44,7 +44,7 @@ type Recommendations struct {
 // Advise looks for settings that shorten a run's tail. It picks candidates by
 // what the tail spent its time on, and replays the workload under each.
 func Advise(s *model.Scenario, tail *model.Tail, progress Progress) (*Recommendations, error) {
-	before, err := Run(s, func(float64, int) bool { return progress == nil || progress(0, 1) })
+	before, err := Run(s, standingStill(progress))
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func AdviseFrom(s *model.Scenario, before *report.Outcome, tail *model.Tail, pro
 	r.addQueue(&before.Summary)
 	if before.Origin == model.FromServer {
 		// A change is judged against the twin, so that the twin's error is not taken for its effect.
-		twin, err := Run(s, func(float64, int) bool { return progress == nil || progress(0, 1) })
+		twin, err := Run(s, standingStill(progress))
 		if err != nil {
 			return nil, err
 		}
@@ -78,6 +78,11 @@ func AdviseFrom(s *model.Scenario, before *report.Outcome, tail *model.Tail, pro
 		return r, r.screen(s, sample, candidates, stages)
 	}
 	return r, r.search(s, candidates, stages)
+}
+
+// standingStill lets a run that only prepares the search be interrupted, without counting it as progress.
+func standingStill(progress Progress) Progress {
+	return func(float64, int) bool { return progress == nil || progress(0, 1) }
 }
 
 // search replays every candidate, and then the two best together.

@@ -72,9 +72,9 @@ func (p *proposer) try(pairs ...string) *Change {
 	if !slices.Contains(flags, "") {
 		a.ServerFlags = strings.Join(flags, " ")
 	}
-	cfg, err := p.resolve(a.Changes)
+	cfg, err := resolve(p.scenario.Settings, a.Changes)
 	knob, _ := settings.Find(a.knob)
-	if err != nil || !knob.UsedBy(cfg) || knob.Value(cfg) == knob.Value(p.cfg) {
+	if err != nil || !knob.UsedBy(&cfg) || knob.Value(&cfg) == knob.Value(p.cfg) {
 		return &a
 	}
 	p.candidates = append(p.candidates, a)

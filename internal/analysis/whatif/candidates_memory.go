@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"batchscope/internal/analysis/report"
-	"batchscope/internal/config/settings"
 	"batchscope/internal/config/traits"
 	"batchscope/model"
 )
@@ -68,7 +67,7 @@ func (p *proposer) room() int {
 	if p.worker.Memory.KVBytes > 0 {
 		unnamed["kv_cache_memory_bytes"] = ""
 	}
-	cfg, err := p.resolve(unnamed)
+	cfg, err := resolve(p.scenario.Settings, unnamed)
 	if err != nil {
 		return 0
 	}
@@ -91,14 +90,4 @@ func (p *proposer) cpuTier() {
 		caveat = fmt.Sprintf("It takes %s of host memory; vLLM's flag is --kv-offloading-size %.4g.", report.Bytes(bytes), float64(bytes)/(1<<30))
 	}
 	p.try("num_cpu_blocks", itoa(blocks)).Caveat = caveat
-}
-
-// resolve returns the scenario's configuration under some changes.
-func (p *proposer) resolve(changes model.Settings) (*model.Config, error) {
-	merged, err := settings.Merge(p.scenario.Settings, changes)
-	if err != nil {
-		return nil, err
-	}
-	cfg, _, err := settings.Resolve(merged)
-	return &cfg, err
 }

@@ -14,15 +14,7 @@ import (
 // configuration that they lead to. A model's file is read, and another engine
 // keeps the pool's size and a token budget that was named.
 func Edits(named, edits model.Settings) (changes model.Settings, cfg model.Config, err error) {
-	resolve := func(changes model.Settings) (model.Config, error) {
-		merged, err := settings.Merge(named, changes)
-		if err != nil {
-			return model.Config{}, err
-		}
-		cfg, _, err := settings.Resolve(merged)
-		return cfg, err
-	}
-	before, err := resolve(nil)
+	before, err := resolve(named, nil)
 	if err != nil {
 		return nil, cfg, err
 	}
@@ -30,7 +22,7 @@ func Edits(named, edits model.Settings) (changes model.Settings, cfg model.Confi
 		return nil, cfg, err
 	}
 	changes = maps.Clone(edits)
-	cfg, err = resolve(changes)
+	cfg, err = resolve(named, changes)
 	if err != nil || cfg.Worker.Engine == before.Worker.Engine {
 		return changes, cfg, err
 	}
@@ -42,10 +34,20 @@ func Edits(named, edits model.Settings) (changes model.Settings, cfg model.Confi
 	if budget, _ := traits.TokenBudget(&cfg.Worker); named[old] != "" && budget != "" && budget != old && edits[budget] == "" {
 		carried := maps.Clone(changes)
 		carried[budget] = strconv.Itoa(tokens)
-		if cfg, err := resolve(carried); err == nil { // the other engine may refuse so small a budget
+		if cfg, err := resolve(named, carried); err == nil { // the other engine may refuse so small a budget
 			return carried, cfg, nil
 		}
 	}
-	cfg, err = resolve(changes)
+	cfg, err = resolve(named, changes)
 	return changes, cfg, err
+}
+
+// resolve returns the configuration of the named settings under some changes.
+func resolve(named, changes model.Settings) (model.Config, error) {
+	merged, err := settings.Merge(named, changes)
+	if err != nil {
+		return model.Config{}, err
+	}
+	cfg, _, err := settings.Resolve(merged)
+	return cfg, err
 }

@@ -33,8 +33,8 @@ func (r *Recommendations) Lines() []report.Line {
 	}
 	for i := range r.Advice {
 		a := &r.Advice[i]
-		add(report.Plain, "  %d. %s", i+1, r.Headline(a))
-		for _, line := range r.Effects(a) {
+		add(report.Plain, "  %d. %s", i+1, r.headline(a))
+		for _, line := range r.effects(a) {
 			add(report.Plain, "     %s", line)
 		}
 		if a.Caveat != "" {
@@ -86,18 +86,18 @@ func (r *Recommendations) brief(a *Advice) string {
 	return a.typed(&r.Before.Config) + ": " + strings.Join(moves, ", ")
 }
 
-// Headline returns a change as it is typed: on the real server's command line
+// headline returns a change as it is typed: on the real server's command line
 // if that has flags for it, else on batchscope's.
-func (r *Recommendations) Headline(a *Advice) string {
+func (r *Recommendations) headline(a *Advice) string {
 	if !a.onServer(&r.Before.Config) {
 		return "batchscope ... " + a.Flags()
 	}
 	return traits.Of(&r.Before.Config.Worker).Command + " ... " + a.ServerFlags
 }
 
-// Effects tells what a change does to the tail, to its cause, and to
+// effects tells what a change does to the tail, to its cause, and to
 // throughput and ITL.
-func (r *Recommendations) Effects(a *Advice) []string {
+func (r *Recommendations) effects(a *Advice) []string {
 	moves := map[string]string{}
 	for _, d := range report.Versus(r.Before.Summary, a.After.Summary) {
 		if moves[d.Label] = fmt.Sprintf("%s %s -> %s (%s)", d.Label, d.A, d.B, d.Change); d.A == d.B {
