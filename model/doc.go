@@ -2,7 +2,7 @@
 // run (Scenario, Request, Command), what each step decides (Step, Deferral),
 // and what can be read back (Snapshot, Life, Summary).
 //
-// Every time is simulated, in int64 microseconds from the start of the run.
-// Steps count from 0. Structs gain fields over time, so name the fields in
-// literals.
+// Times are int64 microseconds from the start of the run, and simulated unless
+// the Origin is FromServer. Steps count from 0. Structs gain fields over time,
+// so name the fields in literals.
 package model

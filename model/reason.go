@@ -14,7 +14,8 @@ const (
 	// KVCapacity: it needs Need blocks and Have are available. By holds the most.
 	KVCapacity
 	// KVReserved: it needs Need blocks and only Have of the free ones are not
-	// promised to others' future output. By is promised the most.
+	// promised to others' future output. By is promised the most. Under vLLM's
+	// watermark, Have are available above it and By holds the most.
 	KVReserved
 	// Behind: not examined, because the scan stopped at By, which needs Need
 	// blocks where Have are available.
@@ -29,7 +30,8 @@ const (
 	PrefillFirst
 	// InTransfer: its KV is on the way to a decode worker.
 	InTransfer
-	// PlannedAhead: it arrived before the step began, but after the step was planned.
+	// PlannedAhead: it arrived before the step began, but after the step was planned;
+	// or the step was planned as if its Need drafts would end it.
 	PlannedAhead
 	// CPULoad: Need of its blocks are being loaded from the CPU tier, or By is
 	// loading blocks that it will share.

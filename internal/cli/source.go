@@ -197,7 +197,8 @@ func completeSource(_ *cobra.Command, args []string, typed string) ([]cobra.Comp
 	return completeRows(entryRows(scenarios.BuiltIn()), args, typed)
 }
 
-// completeRows offers names with their descriptions for a first argument.
+// completeRows offers names with their descriptions for a first argument, and
+// the questions too once something has been typed.
 func completeRows(rows [][2]string, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp

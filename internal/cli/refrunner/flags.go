@@ -61,7 +61,7 @@ type options struct {
 	input, output string
 	batching      bool
 	settings      model.Settings
-	// The pool may be named larger than the engine's. What is beyond that
+	// blockSize may be named larger than the engine's largest. What is beyond that
 	// changes only the gauges. 0 means the engine's default.
 	blocks, blockSize uint64
 }
