@@ -201,12 +201,12 @@ func TestWhatARequestWaitedForNeedNotBeWhatHelps(t *testing.T) {
 }
 
 func TestAFullPoolIsNotTakenForASmallBudget(t *testing.T) {
-	for blocks, full := range map[string]bool{"2000": true, "200000": false} {
+	for blocks, full := range map[string]bool{"1500": true, "200000": false} {
 		s := &model.Scenario{Settings: model.Settings{
-			"num_gpu_blocks": blocks, "max_num_batched_tokens": "256", "batch_base_us": "100", "batch_prefill_per_token_us": "100",
+			"workers": "2", "num_gpu_blocks": blocks, "max_num_batched_tokens": "256", "batch_base_us": "100", "batch_prefill_per_token_us": "100",
 		}}
-		for i := range 300 {
-			s.Requests = append(s.Requests, model.Request{ID: strconv.Itoa(i), ArrivalUS: int64(i) * 50_000, Prompt: model.Unique(1000), MaxNewTokens: 200})
+		for i := range 1000 {
+			s.Requests = append(s.Requests, model.Request{ID: strconv.Itoa(i), ArrivalUS: int64(i) * 40_000, Prompt: model.Unique(1000), MaxNewTokens: 200})
 		}
 		r := adviseOn(t, s)
 		whole, err := overview.Compute(t.Context(), s, nil)
