@@ -144,9 +144,9 @@ func (c *Calibration) Lines() []string {
 	for _, r := range c.After.Rows {
 		before := ""
 		if i := slices.IndexFunc(c.Before.Rows, func(b report.FitRow) bool { return b.Label == r.Label }); i >= 0 {
-			before = c.Before.Rows[i].Change()
+			before = briefError(c.Before.Rows[i])
 		}
-		lines = append(lines, fmt.Sprintf(row, r.Label, report.Duration(r.MeasuredUS), report.Duration(r.SimulatedUS), r.Change(), before))
+		lines = append(lines, fmt.Sprintf(row, r.Label, report.Duration(r.MeasuredUS), report.Duration(r.SimulatedUS), briefError(r), before))
 	}
 	if c.SharedPrefix > 0 {
 		lines = append(lines,
@@ -161,4 +161,12 @@ func (c *Calibration) Lines() []string {
 		}
 	}
 	return append(lines, "To reuse the fit, add: "+c.Flags())
+}
+
+// briefError spells a row's error for a narrow column, where words would not fit.
+func briefError(r report.FitRow) string {
+	if math.Abs(r.Error) < 0.0005 {
+		return report.Percent(math.Abs(r.Error))
+	}
+	return r.Change()
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"batchscope/engine"
+	"batchscope/internal/analysis/report"
 	"batchscope/model"
 )
 
@@ -148,5 +149,12 @@ func TestCalibrateRefusals(t *testing.T) {
 	s.Requests = s.Requests[:fewestMeasured-1]
 	if _, err := Calibrate(s, nil); err == nil || !strings.Contains(err.Error(), "--save-detailed") {
 		t.Errorf("too few: %v", err)
+	}
+}
+
+func TestATinyErrorKeepsToItsColumn(t *testing.T) {
+	fit := &report.Fit{Rows: []report.FitRow{{Label: "TPOT p50", MeasuredUS: 15_000, SimulatedUS: 15_001, Error: 1.0 / 15_000}}}
+	if lines := (&Calibration{Before: fit, After: fit, Whole: fit}).Lines(); len(lines[2]) != len(lines[1]) {
+		t.Errorf("got\n%s", strings.Join(lines, "\n"))
 	}
 }
