@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"batchscope/engine/internal/sim"
@@ -114,21 +113,8 @@ func (t *Timeline) Change(changes model.Settings, progress Progress) (replayed b
 // so that the others keep their numbers.
 func withoutSettings(commands []model.Command, changes model.Settings) []model.Command {
 	commands = slices.Clone(commands)
-	changed := map[string]bool{}
-	for key := range changes {
-		if setting, err := settings.Find(key); err == nil {
-			changed[setting.Key] = true
-		}
-	}
-	changed["policy"] = changed["policy"] || changed["engine_type"]
-	changed["engine_type"] = changed["policy"]
 	for i := range commands {
-		c := &commands[i]
-		c.Settings = maps.Clone(c.Settings)
-		maps.DeleteFunc(c.Settings, func(key, _ string) bool {
-			setting, _ := settings.Find(key)
-			return changed[setting.Key]
-		})
+		commands[i].Settings = settings.Without(commands[i].Settings, changes)
 	}
 	return commands
 }

@@ -67,10 +67,13 @@ func checkPool(s *model.Scenario) error {
 	}
 	// A pool of blocks gives each request a page of its index at least, and a radix tree keeps only ids.
 	// The figures allow for lists being copied as they grow.
-	const blockBytes, pageBytes = 72, 760
+	const blockBytes, epochBytes, pageBytes = 40, 64, 760
 	bytesEach := blockBytes + pageBytes/max(tokens/int64(cfg.Worker.BlockSize)/int64(max(len(s.Requests), 1)), 1)
-	if traits.Of(&cfg.Worker).RadixTree {
+	switch {
+	case traits.Of(&cfg.Worker).RadixTree:
 		bytesEach = 16
+	case cfg.Worker.Engine == model.Reference:
+		bytesEach += epochBytes
 	}
 	return memory.CheckPool(len(s.Requests), blocks, bytesEach)
 }

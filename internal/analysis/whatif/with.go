@@ -1,10 +1,6 @@
 package whatif
 
 import (
-	"maps"
-	"slices"
-	"strings"
-
 	"batchscope/internal/config/settings"
 	"batchscope/model"
 )
@@ -19,33 +15,13 @@ func With(s *model.Scenario, changes model.Settings) (*model.Scenario, error) {
 	}
 	changed := s.Twin()
 	changed.Settings, changed.Commands = merged, nil
-	fixed := slices.Collect(maps.Keys(changes))
-	for i, key := range fixed {
-		if setting, err := settings.Find(key); err == nil {
-			fixed[i] = setting.Key
-		}
-	}
-	if slices.Contains(fixed, "engine_type") || slices.Contains(fixed, "policy") {
-		fixed = append(fixed, "engine_type", "policy")
-	}
 	for _, command := range s.Commands {
 		if command.Kind == model.Set {
-			command.Settings = maps.Clone(command.Settings)
-			maps.DeleteFunc(command.Settings, func(key, _ string) bool { return isAmong(key, fixed) })
-			if len(command.Settings) == 0 {
+			if command.Settings = settings.Without(command.Settings, changes); len(command.Settings) == 0 {
 				continue
 			}
 		}
 		changed.Commands = append(changed.Commands, command)
 	}
 	return changed, nil
-}
-
-// isAmong reports whether keys holds the setting, for its own role or for all.
-func isAmong(key string, keys []string) bool {
-	if setting, err := settings.Find(key); err == nil {
-		key = setting.Key
-	}
-	_, bare, _ := strings.Cut(key, ".")
-	return slices.Contains(keys, key) || slices.Contains(keys, bare)
 }

@@ -57,6 +57,31 @@ func Merge(base, over model.Settings) (model.Settings, error) {
 	return out, nil
 }
 
+// Without returns a copy of named that lacks what changes overrule: their own keys, for
+// one role or all, and the engine and the policy together if they name either.
+func Without(named, changes model.Settings) model.Settings {
+	usual := func(key string) string {
+		setting, err := Find(key)
+		if err != nil {
+			return key
+		}
+		return setting.Key
+	}
+	overruled := map[string]bool{}
+	for key := range changes {
+		overruled[usual(key)] = true
+	}
+	if overruled["engine_type"] || overruled["policy"] {
+		overruled["engine_type"], overruled["policy"] = true, true
+	}
+	named = maps.Clone(named)
+	maps.DeleteFunc(named, func(key, _ string) bool {
+		_, bare := splitRole(usual(key))
+		return overruled[usual(key)] || overruled[bare]
+	})
+	return named
+}
+
 // adaptToReference lets a run that was written for another engine switch to
 // the reference engine, which has neither drafts nor roles, and back. Asking
 // for either together with that engine stays an error.

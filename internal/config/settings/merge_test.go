@@ -11,6 +11,14 @@ import (
 	"batchscope/model"
 )
 
+func TestWithout(t *testing.T) {
+	named := model.Settings{"max-num-seqs": "4", "prefill.max_num_seqs": "2", "policy": "lpm", "decode.tp": "2", "tp": "4"}
+	got := Without(named, model.Settings{"max_num_seqs": "8", "engine_type": "vllm", "decode.tp": "1"})
+	if want := (model.Settings{"tp": "4"}); !maps.Equal(got, want) || len(named) != 5 {
+		t.Errorf("got %v, want %v, and %v unchanged", got, want, named)
+	}
+}
+
 func TestMerge(t *testing.T) {
 	for _, c := range []struct{ base, over, want string }{
 		{"max_num_seqs=4 tp=2", "max-num-seqs=1K", "max_num_seqs=1024 tp=2"},
