@@ -211,7 +211,7 @@ func (a *app) followStep() {
 		if last := a.snap.Last(); last != nil && last.Index == a.snap.Step {
 			return
 		}
-		last := a.fetch(model.Query{Rank: rank, Selected: model.Nobody, NoBlocks: true, NoTree: true}).Last()
+		last := a.fetch(view.LeanQuery(rank)).Last()
 		if last != nil && last.Index == a.snap.Step {
 			a.state.Rank, a.state.Selected = rank, model.Nobody
 			a.observe()

@@ -116,7 +116,7 @@ func (a *app) inFlight(all bool) []model.Status {
 		if !all {
 			rows = min(rows, r.Running+r.Transfers+1024)
 		}
-		for _, row := range a.fetch(model.Query{Rank: rank, Selected: model.Nobody, Rows: rows, NoBlocks: true, NoTree: true}).Rows {
+		for _, row := range a.firstRows(rank, rows) {
 			if !row.State.Ended() && !row.Cancelling && !seen[row.Ref] {
 				found, seen[row.Ref] = append(found, row), true
 			}
@@ -244,13 +244,4 @@ func (a *app) sampleRequest() *model.Request {
 func copyOf(r *model.Request) *model.Request {
 	return &model.Request{Prompt: r.Prompt, IsText: r.IsText, MaxNewTokens: max(r.OutputLen(), 1),
 		Priority: r.Priority, CacheSalt: r.CacheSalt}
-}
-
-// restoreReplaced returns to the changed run that a restart or another source replaced.
-func (a *app) restoreReplaced() {
-	a.jobs.Swap(a.replaced.run)
-	a.session, a.replaced = a.replaced.session, nil
-	a.forgetPlaces()
-	a.setPlaying(false)
-	a.status.Info("Back in the run that you had changed.")
 }

@@ -17,6 +17,13 @@ func (a *app) fetch(q model.Query) (snap *model.Snapshot) {
 	return snap
 }
 
+// firstRows returns up to n of a rank's requests, the running before the queue.
+func (a *app) firstRows(rank, n int) []model.Status {
+	q := view.LeanQuery(rank)
+	q.Rows = n
+	return a.fetch(q).Rows
+}
+
 func (a *app) moveDown(rows int) { a.frame.Move(&a.state, 0, rows, a.fetch) }
 
 func (a *app) movePage(pages int) { a.moveDown(pages * a.frame.Page()) }
@@ -73,8 +80,8 @@ func (s *screen) chooseLayout() {
 }
 
 func (s *screen) nextLayout() {
-	s.state.SetLayout(s.state.Layout.Next(1))
-	s.status.Info("Layout: %s, with %s. V again: %s.", s.state.Layout, s.state.Layout.About(), s.state.Layout.Next(1))
+	s.state.SetLayout(s.state.Layout.Next())
+	s.status.Info("Layout: %s, with %s. V again: %s.", s.state.Layout, s.state.Layout.About(), s.state.Layout.Next())
 }
 
 func (s *screen) toggleDetail() {
@@ -122,8 +129,7 @@ func (s *screen) cycleWorker(by int) {
 		return
 	}
 	n := len(s.snap.Ranks)
-	// A selection would pull the panes back to its own worker.
-	s.state.Rank, s.state.Selected, s.state.Cursors = (s.state.Rank+by+n)%n, model.Nobody, view.NewCursors()
+	s.state.ShowRank((s.state.Rank + by + n) % n)
 	s.status.Info("The panes show %s.", report.RankName(&s.snap.Config, s.state.Rank))
 }
 

@@ -207,7 +207,7 @@ func (a *app) replace(source *model.Scenario, run driver.Driver) {
 
 // forgetPlaces drops what pointed into another run.
 func (a *app) forgetPlaces() {
-	a.state.Rank, a.state.Selected, a.state.Cursors = 0, model.Nobody, view.NewCursors()
+	a.state.ShowRank(0)
 	a.versus.Close()
 	a.surveyor.invalidate()
 	a.stale = true
@@ -250,4 +250,13 @@ func (a *app) restart() {
 			a.status.Info("Restarted.")
 		}
 	})
+}
+
+// restoreReplaced returns to the changed run that a restart or another source replaced.
+func (a *app) restoreReplaced() {
+	a.jobs.Swap(a.replaced.run)
+	a.session, a.replaced = a.replaced.session, nil
+	a.forgetPlaces()
+	a.setPlaying(false)
+	a.status.Info("Back in the run that you had changed.")
 }

@@ -58,17 +58,10 @@ func (f Format) defaultScale() int {
 	return 1
 }
 
-// Picture writes one frame.
-func Picture(w io.Writer, f *view.Frame, format Format) error {
-	out := newEncoder(w, format, format.defaultScale())
-	if err := out.add(f, time.Second); err != nil {
-		return err
-	}
-	return out.close()
-}
-
 // PNG writes one frame as a PNG.
-func PNG(w io.Writer, f *view.Frame) error { return Picture(w, f, FormatPNG) }
+func PNG(w io.Writer, f *view.Frame) error {
+	return newEncoder(w, FormatPNG, FormatPNG.defaultScale()).add(f, 0)
+}
 
 // encoder writes frames of one size, each shown for a while. One of a format
 // that is not animated takes a single frame.

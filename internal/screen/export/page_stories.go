@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"batchscope/internal/analysis/report"
+	"batchscope/internal/screen/view"
 	"batchscope/model"
 )
 
@@ -44,7 +45,7 @@ func (p *pageStories) explain(c *Camera, scene Scene, shown []model.Ref) (map[in
 	if err != nil {
 		return nil, err
 	}
-	snap := timeline.Snapshot(model.Query{Selected: model.Nobody, NoBlocks: true, NoTree: true})
+	snap := timeline.Snapshot(view.LeanQuery(0))
 	name := report.Tags(snap.Roster)
 	requests := map[int]pageRequest{}
 	for _, ref := range shown {

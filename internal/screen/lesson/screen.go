@@ -62,9 +62,7 @@ func (s *Stop) Explanation(snap *model.Snapshot) *view.Panel {
 	if s.Life == nil {
 		return nil
 	}
-	panel := view.LifePanel(s.Life, report.Life(s.Life, snap.Roster, &snap.Config, report.Tags(snap.Roster)), snap.Roster)
-	panel.Cursor = model.Never
-	return panel
+	return view.LifePanel(s.Life, report.Life(s.Life, snap.Roster, &snap.Config, report.Tags(snap.Roster)), snap.Roster)
 }
 
 // Arrange sets up the panes and the selection as the stop wants them.

@@ -36,7 +36,7 @@ func Of(ctx context.Context, s *model.Scenario, progress func(share float64)) *v
 			return survey
 		}
 		for rank := range steps {
-			snap := t.Snapshot(model.Query{Rank: rank, Selected: model.Nobody, NoBlocks: true, NoTree: true})
+			snap := t.Snapshot(view.LeanQuery(rank))
 			steps[rank] = append(steps[rank], slices.DeleteFunc(slices.Clone(snap.Recent), func(s model.Step) bool { return s.Index < seen })...)
 			// A short run's last snapshot holds all of its steps, and so its scales.
 			scales := view.ScalesOf(snap)

@@ -67,16 +67,12 @@ const washPercent = 20
 
 // Theme gives each role a colour.
 type Theme struct {
-	name  string
 	light bool
 	rgb   [NumRoles]color.RGBA
 	// basic holds each role's SGR foreground code among the 16 colours.
 	basic [NumRoles]uint8
 	codes [numProfiles]func() *Codes
 }
-
-// Name returns the name that Named takes.
-func (t *Theme) Name() string { return t.name }
 
 // RGB returns a role's colour.
 func (t *Theme) RGB(r Role) color.RGBA { return t.rgb[r] }
@@ -90,22 +86,22 @@ func Named(name string) (*Theme, error) {
 	case "", "dark":
 		return Default(), nil
 	case "light":
-		return build("light", lightPalette()), nil
+		return build(lightPalette()), nil
 	case "highcontrast":
-		return build("high-contrast", contrastPalette()), nil
+		return build(contrastPalette()), nil
 	case "colorblind", "colorblindsafe":
-		return build("colour-blind", colourBlindPalette()), nil
+		return build(colourBlindPalette()), nil
 	}
 	return nil, fmt.Errorf("unknown theme %q: use %s", name, strings.Join(Names(), ", "))
 }
 
-var dark = sync.OnceValue(func() *Theme { return build("dark", darkPalette()) })
+var dark = sync.OnceValue(func() *Theme { return build(darkPalette()) })
 
 // Default returns the dark theme.
 func Default() *Theme { return dark() }
 
-func build(name string, p palette) *Theme {
-	t := &Theme{name: name, light: p.light}
+func build(p palette) *Theme {
+	t := &Theme{light: p.light}
 	for r, v := range p.roles {
 		t.rgb[r], t.basic[r] = rgb(v.rgb), v.basic
 	}

@@ -52,11 +52,12 @@ func TestTextIsReadableInEveryTheme(t *testing.T) {
 }
 
 func TestNamed(t *testing.T) {
-	for spelling, want := range map[string]string{
-		"": "dark", "Light": "light", "high_contrast": "high-contrast", "colorblind": "colour-blind", "colour-blind-safe": "colour-blind",
+	for spelling, want := range map[string]palette{
+		"": darkPalette(), "Light": lightPalette(), "high_contrast": contrastPalette(),
+		"colorblind": colourBlindPalette(), "colour-blind-safe": colourBlindPalette(),
 	} {
-		if theme, err := Named(spelling); err != nil || theme.Name() != want {
-			t.Errorf("Named(%q) = %v, %v; want %s", spelling, theme, err, want)
+		if theme, err := Named(spelling); err != nil || theme.rgb != build(want).rgb {
+			t.Errorf("Named(%q) = %v, %v; want %v", spelling, theme, err, want)
 		}
 	}
 	if _, err := Named("pink"); err == nil || !strings.Contains(err.Error(), "dark, light") {

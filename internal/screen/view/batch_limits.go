@@ -89,14 +89,13 @@ func (p batchPane) drawLimitsInRow(a area) {
 		gauge = 0
 	}
 	row := columns{row: a}
-	for _, l := range limits {
+	for i, l := range limits {
 		row.next(len(l.name)).Print(0, 0, l.name, l.style(muted))
 		l.drawGauge(row.next(gauge))
-		row.next(values[0]).WriteRight(0, l.value(spell))
+		row.next(values[i]).WriteRight(0, l.value(spell))
 		if cell := row.next(canvas.Width(marker) + min(gauge, 1)); l.blocked > 0 {
 			cell.Print(0, 0, marker, bold(warn))
 		}
-		copy(values[:], values[1:])
 	}
 }
 
@@ -119,7 +118,7 @@ func (p batchPane) drawLimitsInColumn(a area) {
 		switch rest := row.rest(); {
 		case l.blocked > 0:
 			rest.Write(0, 0, joinFit(rest.W, ": ", say("◄ binding", bold(warn)), say(count(l.blocked)+" wait", warn)))
-		case l.promised > 0 && y == 1:
+		case l.promised > 0 && l.name == "slots":
 			rest.Write(0, 0, key("+"+count(l.promised), plain, "idle"))
 		case l.promised > 0:
 			rest.Write(0, 0, key("+"+count(l.promised), plain, "reserved"))

@@ -1,10 +1,6 @@
 package view
 
 import (
-	"strconv"
-	"strings"
-
-	"batchscope/internal/analysis/report"
 	"batchscope/internal/screen/canvas"
 	"batchscope/internal/screen/theme"
 )
@@ -72,64 +68,6 @@ func (b box) explainEmpty(text string) {
 	}
 }
 
-// key is an entry of a legend.
-func key(glyph string, s style, meaning string) rich { return say(glyph, s).Add(" "+meaning, muted) }
-
-// figure is a number with its unit.
-func figure[N int | int32 | int64](n N, unit string) rich { return key(count(n), plain, unit) }
-
-func count[N int | int32 | int64](n N) string { return report.Count(int64(n)) }
-
-// counted is report.Counted with the number standing out.
-func counted(n int, noun string) rich {
-	number, words, _ := strings.Cut(report.Counted(n, noun), " ")
-	return key(number, plain, words)
-}
-
-// brief spells a count in at most four columns: 9999, 12k, 1.2M.
-func brief[N int | int32 | int64](n N) string {
-	switch v := float64(n); {
-	case v < 1e4:
-		return strconv.Itoa(int(n))
-	case v < 999_500:
-		return strconv.FormatFloat(v/1e3, 'f', 0, 64) + "k"
-	case v < 9_950_000:
-		return strconv.FormatFloat(v/1e6, 'f', 1, 64) + "M"
-	default:
-		return strconv.FormatFloat(v/1e6, 'f', 0, 64) + "M"
-	}
-}
-
-func share[N int | int32 | int64](part, whole N) float64 {
-	if whole <= 0 {
-		return 0
-	}
-	return float64(part) / float64(whole)
-}
-
-// gaugeSegment is one part of a gauge.
-type gaugeSegment struct {
-	size  int
-	glyph rune
-	style style
-}
-
-// drawGauge fills a row with parts of a whole, and a faint track for the rest.
-func drawGauge(a area, whole int, parts ...gaugeSegment) {
-	sizes := make([]int64, len(parts)+1)
-	rest := max(whole, 1)
-	for i, part := range parts {
-		sizes[i] = int64(clamp(part.size, 0, rest))
-		rest -= int(sizes[i])
-	}
-	sizes[len(parts)] = int64(rest)
-	x := 0
-	for i, n := range apportion(sizes, a.W)[:len(parts)] {
-		x = a.Repeat(x, 0, n, parts[i].glyph, parts[i].style)
-	}
-	a.Repeat(x, 0, a.W-x, '─', border)
-}
-
 // columns hands out the columns of a row from left to right.
 type columns struct {
 	row area
@@ -146,3 +84,26 @@ func (c *columns) next(width int) area {
 }
 
 func (c *columns) rest() area { return c.row.From(c.x) }
+
+// spareWidth is what a table has left to give to its columns.
+type spareWidth int
+
+// grant widens a column to want, if that is needed and there is room. A new column costs a gap too.
+func (s *spareWidth) grant(column *int, want int, needed bool) {
+	if cost := spareWidth(want - *column + 1 - min(*column, 1)); needed && want > *column && cost <= *s {
+		*column, *s = want, *s-cost
+	}
+}
+
+// drawScrollbar marks on a box's right border which rows of total are in view.
+func drawScrollbar(box area, first, rows, total int) {
+	track := box.H - 2
+	if total <= rows || track < 2 {
+		return
+	}
+	size := clamp(track*rows/total, 1, track-1)
+	top := ((track-size)*first + (total-rows)/2) / (total - rows)
+	for y := range size {
+		box.Set(box.W-1, 1+top+y, '┃', muted)
+	}
+}

@@ -41,10 +41,8 @@ func (l Layout) String() string { return layoutTable[l].name }
 // About says in a few words what the layout shows.
 func (l Layout) About() string { return layoutTable[l].about }
 
-// Next returns the layout that follows, or with a negative step precedes, in a ring.
-func (l Layout) Next(step int) Layout {
-	return Layout((int(l) + int(numLayouts) + step) % int(numLayouts))
-}
+// Next returns the layout that follows, in a ring.
+func (l Layout) Next() Layout { return (l + 1) % numLayouts }
 
 // LayoutNames lists the names that ParseLayout takes.
 func LayoutNames() []string {

@@ -147,8 +147,7 @@ func (s *State) pick(t Target) {
 		s.Time = t.us
 	case OnWorker:
 		if s.Rank != t.Index {
-			// A selection would pull the panes back to its own worker.
-			s.Rank, s.Selected, s.Cursors = t.Index, model.Nobody, NewCursors()
+			s.ShowRank(t.Index)
 		}
 	}
 	if t.Request != model.Nobody && t.Request != s.Selected {

@@ -61,7 +61,7 @@ func init() {
 		Tokens:   {name: "tokens", key: "8", band: 3, weight: 14, draw: drawTokens, ask: askForTables},
 		Blocks:   {name: "blocks", key: "1", band: 4, weight: 11, draw: drawBlocks, ask: askForPool},
 		Tree:     {name: "tree", key: "2", band: 4, side: 1, weight: 11, draw: drawTree, ask: askForBlocks},
-		Table:    {name: "table", key: "9", band: 5, weight: 8, draw: drawTable, ask: askForTable},
+		Table:    {name: "table", key: "9", band: 5, weight: 8, draw: drawTable, ask: askForBlocks},
 		Requests: {name: "requests", key: "3", band: 7, weight: 8, draw: drawRequests, enough: rowForEachRequest},
 		Queue:    {name: "queue", key: "7", band: 7, side: 1, weight: 6, draw: drawQueue, ask: askForQueue, enough: rowForEachRequest},
 		Slots:    {name: "slots", key: "0", band: 6, least: 8, weight: 8, draw: drawSlots, enough: func(pl plan) int { return 2*pl.slots + 6 }},
@@ -70,7 +70,7 @@ func init() {
 	}
 }
 
-// askForBlocks serves the map and the tree, each of which takes its words from the other.
+// askForBlocks serves the map, the tree and the table, each of which also reads what the others draw.
 func askForBlocks(q *model.Query, _ *State) { q.NoBlocks, q.NoTree, q.Tables = false, false, true }
 
 // AllPanes lists the panes.

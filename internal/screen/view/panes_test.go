@@ -281,7 +281,7 @@ func TestTheGlossaryHasEveryGlyph(t *testing.T) {
 	} {
 		s := show(t, load(t, sample, changes...), 120, 50)
 		for s.run.Step() != nil {
-			s.SetLayout(s.Layout.Next(1))
+			s.SetLayout(s.Layout.Next())
 			for _, r := range s.move(0, 1).frame().Text() {
 				if r > '~' && !strings.ContainsRune(known, r) {
 					t.Errorf("%c is not explained", r)

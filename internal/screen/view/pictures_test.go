@@ -47,7 +47,7 @@ func TestEveryLayoutShowsTheHeadOfTheQueueOnTheSmallestScreen(t *testing.T) {
 		s.until(func(step *model.Step) bool { return step.Rank == 0 && step.Index > 2 && step.RestCount > 0 })
 		s.Overload = &report.Overload{OfferedPerS: 3.4, ServedPerS: 2, Workers: 1}
 		for range view.LayoutNames() {
-			s.SetLayout(s.Layout.Next(1))
+			s.SetLayout(s.Layout.Next())
 			for _, s.Focus = range slices.DeleteFunc(view.AllPanes(), func(p view.Pane) bool { return p.Key() == "" }) {
 				for _, s.Present = range []bool{false, true} {
 					if screen := s.frame().Text(); !head.MatchString(screen) {
@@ -262,7 +262,7 @@ func TestPanesAndScalesHoldStill(t *testing.T) {
 	s.Scales = view.ScalesOf(s.snapshot())
 	fixtures := regexp.MustCompile(`╭ \d \w+|0-[\d.]+ ms|╵\d+ ms`)
 	for range 4 {
-		s.SetLayout(s.Layout.Next(1))
+		s.SetLayout(s.Layout.Next())
 		place := func() string {
 			var out []string
 			for y, line := range strings.Split(s.frame().Text(), "\n") {

@@ -82,7 +82,7 @@ func (p queuePane) draw(a area) {
 		if q.Selected == model.Never {
 			return requestTarget(shown[0].Ref)
 		}
-		query := model.Query{Rank: p.snap.Query.Rank, Selected: model.Nobody, NoBlocks: true, NoTree: true}
+		query := LeanQuery(p.snap.Query.Rank)
 		query.QueueFirst, query.QueueRows = max(q.Selected+dy, 0), 1
 		if snap := fetch(query); snap != nil && len(snap.Queue.Rows) > 0 {
 			return requestTarget(snap.Queue.Rows[0].Ref)

@@ -68,7 +68,10 @@ func shuffle(s *stage, random *rand.Rand) {
 		s.Width, s.Height = 1+random.IntN(90), 1+random.IntN(26)
 	}
 	anyPane := func() view.Pane { return view.AllPanes()[random.IntN(len(view.AllPanes()))] }
-	s.Layout, s.Detail = s.Layout.Next(random.IntN(2)), sometimes()
+	if random.IntN(2) == 1 {
+		s.Layout = s.Layout.Next()
+	}
+	s.Detail = sometimes()
 	s.Focus, s.Sort = view.PaneWithKey(anyPane().Key()), model.SortKey(random.IntN(5))
 	s.Zoomed, s.Present, s.ASCII = sometimes(), sometimes(), sometimes()
 	s.Panes, s.Caption, s.Panel, s.Prompt, s.Banners = nil, nil, nil, nil, nil

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"batchscope/internal/analysis/report"
-	"batchscope/internal/screen/theme"
 	"batchscope/model"
 )
 
@@ -70,16 +69,11 @@ func (p requestsPane) draw(a area) {
 			writeWrapped(why, p.whyBriefly(st, words))
 		}
 		explained = explained || st.Deferral.Reason != model.NoReason && whole
-		row := list.Sub(0, y, list.W, height)
-		if st.Ref == p.Selected {
-			row.Set(0, 0, '▸', accent)
-			row.Tint(theme.Highlight)
-			if !whole {
-				explained = true
-				notes = []rich{append(say(p.tag(st.Ref)+" ", bold(hue(st.Ref))), words...)}
-			}
+		p.selectable(list.Sub(0, y, list.W, height), Requests, st.Ref)
+		if st.Ref == p.Selected && !whole {
+			explained = true
+			notes = []rich{append(say(p.tag(st.Ref)+" ", bold(hue(st.Ref))), words...)}
 		}
-		p.mark(row, Requests, requestTarget(st.Ref))
 		y += height
 	}
 	if head := p.queueHead(a.W - 6); head != nil && !explained && !(p.besideQueue() && p.snap.Queue.Len > 0) {

@@ -64,30 +64,25 @@ func (p requestsPane) newRequestTable(width int) *requestTable {
 		// The queue has the reasons, so progress comes first.
 		t.state, reason = 12, clamp(width-50, 0, 18)
 	}
-	spare := width - (p.tagWidth + 1) - (t.state + 1) - reason
-	grant := func(column *int, want int, needed bool) {
-		if cost := want - *column + 1 - min(*column, 1); needed && want > *column && cost <= spare {
-			*column, spare = want, spare-cost
-		}
-	}
-	grant(&t.time, 8, p.Sort != model.SortSchedule)
-	grant(&t.output, max(2*has.output+1, 3), true)
-	grant(&t.priority, 4, has.priority)
-	grant(&t.worker, 3, p.cluster() && (p.Sort != model.SortSchedule || p.Filter != ""))
-	grant(&t.outputBar, 6, p.besideQueue())
-	grant(&t.id, min(has.id, 8), p.besideQueue())
-	grant(&t.prompt, max(has.prompt, 2), true)
-	grant(&t.promptBar, 6, true)
-	grant(&t.id, min(has.id, 8), true)
-	grant(&t.outputBar, 6, true)
-	grant(&t.time, 8, width >= roomyList)
-	grant(&t.measured, 19, has.measured)
-	grant(&t.class, clamp(has.class, 5, 10), has.class > 0)
-	grant(&t.id, min(has.id, 12), true)
-	grant(&t.conversation, clamp(has.conversation, 4, 10), has.conversation > 0)
-	grant(&t.id, min(has.id, 24), width > 140)
+	spare := spareWidth(width - (p.tagWidth + 1) - (t.state + 1) - reason)
+	spare.grant(&t.time, 8, p.Sort != model.SortSchedule)
+	spare.grant(&t.output, max(2*has.output+1, 3), true)
+	spare.grant(&t.priority, 4, has.priority)
+	spare.grant(&t.worker, 3, p.cluster() && (p.Sort != model.SortSchedule || p.Filter != ""))
+	spare.grant(&t.outputBar, 6, p.besideQueue())
+	spare.grant(&t.id, min(has.id, 8), p.besideQueue())
+	spare.grant(&t.prompt, max(has.prompt, 2), true)
+	spare.grant(&t.promptBar, 6, true)
+	spare.grant(&t.id, min(has.id, 8), true)
+	spare.grant(&t.outputBar, 6, true)
+	spare.grant(&t.time, 8, width >= roomyList)
+	spare.grant(&t.measured, 19, has.measured)
+	spare.grant(&t.class, clamp(has.class, 5, 10), has.class > 0)
+	spare.grant(&t.id, min(has.id, 12), true)
+	spare.grant(&t.conversation, clamp(has.conversation, 4, 10), has.conversation > 0)
+	spare.grant(&t.id, min(has.id, 24), width > 140)
 	if t.outputBar > 0 && (width >= roomyList || p.besideQueue()) {
-		more := min(spare/4, 24)
+		more := min(int(spare)/4, 24)
 		t.promptBar, t.outputBar = t.promptBar+more, t.outputBar+more
 	}
 	return t
@@ -182,19 +177,4 @@ func (t *requestTable) sortValue(st *model.Status) string {
 		return count(st.Preemptions)
 	}
 	return shortDuration(age)
-}
-
-// shortDuration is report.Duration in at most eight columns.
-func shortDuration(us int64) string {
-	switch seconds := us/1e6 + us%1e6/5e5; {
-	case seconds >= 100*3600:
-		return brief(seconds/3600) + " h"
-	case seconds >= 3600:
-		return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
-	case seconds >= 120:
-		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
-	case us >= 100 && us < 1000:
-		return fmt.Sprintf("%.2f ms", float64(us)/1e3)
-	}
-	return report.Duration(us)
 }

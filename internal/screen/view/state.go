@@ -125,6 +125,14 @@ func Query(s State) model.Query {
 	return q
 }
 
+// LeanQuery asks for a rank's steps and counts, without its blocks, its tree or a selection.
+func LeanQuery(rank int) model.Query {
+	return model.Query{Rank: rank, Selected: model.Nobody, NoBlocks: true, NoTree: true}
+}
+
+// ShowRank turns the panes to a rank. It drops the selection, which would pull them back to its own.
+func (s *State) ShowRank(rank int) { s.Rank, s.Selected, s.Cursors = rank, model.Nobody, NewCursors() }
+
 // Hint is a key and what it does.
 type Hint struct{ Key, Does string }
 
@@ -142,11 +150,8 @@ type Caption struct {
 	// Text is wrapped. Words between asterisks stand out, and words between
 	// backquotes are drawn as keys.
 	Text string
-	// Question is followed by its Choices, numbered from 1. Chosen is the number
-	// of the one to mark, or 0.
-	Question string
-	Choices  []string
-	Chosen   int
+	// Choices answer a question in the text, and are numbered from 1.
+	Choices []string
 	// Verdict leads the text: Good for a right answer, Warn for a wrong one.
 	Verdict Span
 	// Hint, such as "press c", stands in the lower border.

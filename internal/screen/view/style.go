@@ -96,15 +96,20 @@ func joinFit(width int, separator string, parts ...rich) rich {
 	return out
 }
 
-// drawScrollbar marks on a box's right border which rows of total are in view.
-func drawScrollbar(box area, first, rows, total int) {
-	track := box.H - 2
-	if total <= rows || track < 2 {
-		return
+func padded(t rich) rich { return append(append(say(" ", plain), t...), say(" ", plain)...) }
+
+// flow sets items side by side, on as many lines as they need.
+func flow(width int, separator string, items []rich) []rich {
+	var lines []rich
+	used, gap := 0, canvas.Width(separator)
+	for _, item := range items {
+		w := item.Width()
+		if len(lines) == 0 || used+gap+w > width {
+			lines, used = append(lines, append(rich(nil), item...)), w
+			continue
+		}
+		last := &lines[len(lines)-1]
+		*last, used = append(last.Add(separator, faint), item...), used+gap+w
 	}
-	size := clamp(track*rows/total, 1, track-1)
-	top := ((track-size)*first + (total-rows)/2) / (total - rows)
-	for y := range size {
-		box.Set(box.W-1, 1+top+y, '┃', muted)
-	}
+	return lines
 }

@@ -20,8 +20,6 @@ type tablePane struct {
 
 func drawTable(p *painter, a area) { tablePane{p, p.blocksWithLoads()}.draw(a) }
 
-func askForTable(q *model.Query, _ *State) { q.Tables, q.NoBlocks, q.NoTree = true, false, false }
-
 func (p tablePane) draw(a area) {
 	b, list := p.drawBox(a, Table, "Block table"), a.Inset(1, 1)
 	tables := p.snap.Tables

@@ -44,21 +44,16 @@ func (p workersPane) newWorkerTable(width int) workerTable {
 		t.longestQueue = max(t.longestQueue, p.snap.Ranks[i].Waiting)
 		longest = max(longest, len(report.RankName(&p.snap.Config, i)))
 	}
-	spare := width - (t.name + 1) - 8 - (t.queue + 1) - (t.hits + 1)
-	grant := func(column *int, more int, needed bool) {
-		if cost := more + 1 - min(*column, 1); needed && cost <= spare {
-			*column, spare = *column+more, spare-cost
-		}
-	}
-	grant(&t.gauge, 4, true)
-	grant(&t.batch, 7, true)
-	grant(&t.transfers, 4, p.snap.Config.Disaggregated())
-	grant(&t.name, longest-t.name, true)
-	grant(&t.batch, 9, t.batch > 0)
-	grant(&t.transfers, 9, t.transfers > 0)
-	grant(&t.done, 9, true)
-	grant(&t.queue, spare/3, true)
-	grant(&t.gauge, spare, t.gauge > 0)
+	spare := spareWidth(width - (t.name + 1) - 8 - (t.queue + 1) - (t.hits + 1))
+	spare.grant(&t.gauge, 4, true)
+	spare.grant(&t.batch, 7, true)
+	spare.grant(&t.transfers, 4, p.snap.Config.Disaggregated())
+	spare.grant(&t.name, longest, true)
+	spare.grant(&t.batch, 16, t.batch > 0)
+	spare.grant(&t.transfers, 13, t.transfers > 0)
+	spare.grant(&t.done, 9, true)
+	spare.grant(&t.queue, t.queue+int(spare)/3, true)
+	spare.grant(&t.gauge, t.gauge+int(spare), t.gauge > 0)
 	return t
 }
 
