@@ -201,20 +201,9 @@ func (a *app) runToBreakpoint(direction int) {
 // the rank that hit it.
 func (a *app) reportHit(hit model.Breakpoint) {
 	a.observe()
-	a.followStep()
-	a.status.Info("Breakpoint: %s. %s", a.breakpointWords(hit), report.StepLine(a.snap))
-}
-
-// followStep points the panes at the rank that made the step shown.
-func (a *app) followStep() {
-	for rank := range a.snap.Ranks {
-		if last := a.snap.Last(); last != nil && last.Index == a.snap.Step {
-			return
-		}
-		last := a.fetch(view.LeanQuery(rank)).Last()
-		if last != nil && last.Index == a.snap.Step {
-			a.state.Rank, a.state.Selected = rank, model.Nobody
-			a.observe()
-		}
+	if rank := view.RankOfStep(a.snap, a.fetch); rank != a.state.Rank {
+		a.state.ShowRank(rank)
+		a.observe()
 	}
+	a.status.Info("Breakpoint: %s. %s", a.breakpointWords(hit), report.StepLine(a.snap))
 }

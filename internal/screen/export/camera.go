@@ -146,6 +146,8 @@ func (c *Camera) Frame(scene Scene) (*view.Frame, error) {
 	}
 	if state.Selected != model.Nobody {
 		state.Rank = max(int(timeline.Status(state.Selected).Rank), 0)
+	} else if scene.Caption == nil { // a caption's figures are the first worker's
+		state.Rank = busyRank(timeline, scene.Playing)
 	}
 	state.Survey = c.survey(scene.Scenario, &state)
 	snap := timeline.Snapshot(view.Query(state))
@@ -160,6 +162,16 @@ func (c *Camera) Frame(scene Scene) (*view.Frame, error) {
 		state.Versus.Survey = c.survey(stop.Versus.Scenario, &state)
 	}
 	return view.Render(snap, state), nil
+}
+
+// busyRank returns the first rank unless that is idle, and then the one that made the step.
+// An animation takes the first that is busy, or it would flicker between those that take turns.
+func busyRank(timeline *engine.Timeline, playing bool) int {
+	busy := slices.IndexFunc(timeline.Ranks(), func(r model.Rank) bool { return !r.Idle && r.Totals.Steps > 0 })
+	if busy == 0 || busy > 0 && playing {
+		return busy
+	}
+	return view.RankOfStep(timeline.Snapshot(view.LeanQuery(0)), timeline.Snapshot)
 }
 
 // versus brings a stop's second run to the time of the first.

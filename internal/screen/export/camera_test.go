@@ -143,3 +143,29 @@ func BenchmarkGIF(b *testing.B) {
 		b.Fatalf("the file does not hold 200 frames: %v", err)
 	}
 }
+
+func TestAnIdleWorkerGivesWayToTheOneThatMadeTheStep(t *testing.T) {
+	s := &model.Scenario{Settings: model.Settings{"workers": "3", "router": "round_robin"}}
+	for i, output := range []int{1, 20, 20} {
+		s.Requests = append(s.Requests, model.Request{ID: strconv.Itoa(i), Prompt: model.Unique(8), MaxNewTokens: output})
+	}
+	camera := Camera{State: view.NewState(80, 6)}
+	camera.State.Bare, camera.State.Panes = true, []view.Pane{view.Batch}
+	shown := func(playing bool) (workers []string) {
+		for _, step := range []int{0, 10, 11} {
+			frame, err := camera.Frame(Scene{Scenario: s, Step: step, Playing: playing})
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, title, _ := strings.Cut(frame.Text(), "Batch on worker ")
+			workers = append(workers, title[:1])
+		}
+		return workers
+	}
+	if got := shown(false); !slices.Equal(got, []string{"0", "2", "1"}) {
+		t.Errorf("stills show the workers %v", got)
+	}
+	if got := shown(true); !slices.Equal(got, []string{"0", "1", "1"}) {
+		t.Errorf("an animation shows the workers %v", got)
+	}
+}

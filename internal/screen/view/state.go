@@ -130,6 +130,16 @@ func LeanQuery(rank int) model.Query {
 	return model.Query{Rank: rank, Selected: model.Nobody, NoBlocks: true, NoTree: true}
 }
 
+// RankOfStep returns the rank that made a snapshot's step, or the snapshot's own before the first.
+func RankOfStep(snap *model.Snapshot, fetch Fetch) int {
+	for rank := range snap.Ranks {
+		if last := fetch(LeanQuery(rank)).Last(); last != nil && last.Index == snap.Step {
+			return rank
+		}
+	}
+	return snap.Query.Rank
+}
+
 // ShowRank turns the panes to a rank. It drops the selection, which would pull them back to its own.
 func (s *State) ShowRank(rank int) { s.Rank, s.Selected, s.Cursors = rank, model.Nobody, NewCursors() }
 
