@@ -29,12 +29,12 @@ func (a *app) moveDown(rows int) { a.frame.Move(&a.state, 0, rows, a.fetch) }
 func (a *app) movePage(pages int) { a.moveDown(pages * a.frame.Page()) }
 
 func (s *screen) movesSideways() bool {
-	return slices.Contains([]view.Pane{view.Blocks, view.Latency, view.Overview}, s.state.Focus)
+	return slices.Contains([]view.Pane{view.Blocks, view.Table, view.Latency, view.Overview}, s.state.Focus)
 }
 
 func (a *app) moveRight(by int) {
 	if !a.movesSideways() {
-		a.status.Warn("h and l move in the block map (1), the latency charts (5) and the overview (W).")
+		a.status.Warn("h and l move in the block map (1), the charts (5), the table (9) and the overview (W).")
 		return
 	}
 	a.frame.Move(&a.state, by, 0, a.fetch)

@@ -65,7 +65,7 @@ func (a *app) changeKeys() keymap.Table {
 func (a *app) lookKeys() keymap.Table {
 	return keymap.Group("Look around",
 		keymap.BindPairs("down up j k", "select in the focused pane", a.moveDown).Hint(occasional, "↑/↓", "select"),
-		keymap.BindPairs("l h", "move right, left in the map and the charts", a.moveRight).
+		keymap.BindPairs("l h", "move right, left in the map, the table and the charts", a.moveRight).
 			HintIf(a.movesSideways, timely, "h/l", "move"),
 		keymap.BindPairs("shift+right shift+left", "", a.moveRight),
 		keymap.BindPairs("pgdown pgup", "a page down, up", a.movePage),

@@ -54,3 +54,9 @@ func TestAServerOnStageShowsTheTreeAndKeepsItsPunchline(t *testing.T) {
 	u.send(noticeMsg("B reused 32 of 41 tokens"))
 	u.wait(1000).sees("B reused 32 of 41 tokens").hit("space").seesNo("B reused")
 }
+
+func TestAServerOnASmallStageShowsWhoWaits(t *testing.T) {
+	u := sit(t, Options{Host: driver.NewHost(serving(t, driver.Speed{}), nil, nil), Paused: true, Present: true})
+	u.resize(80, 24)
+	u.seesNo("Queue").hit("A right right").sees("Queue #3 +3 wait: 2 of 2 slots taken", "Prefix tree")
+}

@@ -217,3 +217,7 @@ func TestStageMode(t *testing.T) {
 		t.Error("y did not quit")
 	}
 }
+
+func TestHAndLMoveAlongTheBlockTable(t *testing.T) {
+	sitAt(t, small(), 1).hit("9 l l enter").sees("KV block 2")
+}

@@ -9,11 +9,16 @@ import (
 )
 
 // cpuRows returns the rows that the CPU tier takes of a pane's, its heading included.
+// Both sides of a versus keep the rows of the larger tier, so that their maps look alike.
 func (p blocksPane) cpuRows(a area) int {
-	if p.rank.CPU.Total == 0 || a.H < 3 {
+	total := p.rank.CPU.Total
+	if v := p.Versus; v != nil && v.Other != nil {
+		total = max(total, v.Other.Ranks[v.Other.Query.Rank].CPU.Total)
+	}
+	if total == 0 || a.H < 3 {
 		return 0
 	}
-	tiles := ceilDiv(p.rank.CPU.Total, max(a.W/(p.tagWidth+4), 1))
+	tiles := ceilDiv(total, max(a.W/(p.tagWidth+4), 1))
 	return clamp(1+tiles, 2, max(a.H/3, 2)) - max(5-a.H, 0)/2
 }
 
@@ -22,6 +27,10 @@ func (p blocksPane) cpuRows(a area) int {
 func (p blocksPane) drawCPUTier(a area) {
 	cpu := p.rank.CPU
 	if a.Empty() {
+		return
+	}
+	if cpu.Total == 0 {
+		a.Print(0, 0, "no CPU tier", muted)
 		return
 	}
 	parts := []rich{say("CPU tier", strong), say("░", slate).Add(" "+brief(cpu.Idle), strong).Add(" kept", muted)}

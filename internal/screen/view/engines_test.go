@@ -128,3 +128,29 @@ func TestATrimmedTreeKeepsWhatIsHeldAndUnfoldsUnderTheCursor(t *testing.T) {
 	}
 	s.move(0, 1).move(0, 2).wants("request 0 ").lacks("folded")
 }
+
+func TestAVersusHasRoomForWhatOnlyOneSideHas(t *testing.T) {
+	open := func(changes ...string) *stage {
+		s := show(t, current(t, changes...), 120, 36).at(3)
+		s.Focus = view.Blocks
+		return s
+	}
+	open().versus(open("async_scheduling=true"), "one", "two").wants("planned")
+	s := open().versus(open("num_cpu_blocks=40"), "one", "two")
+	_, without := s.find("no CPU tier")
+	if _, with := s.find("CPU tier  "); with != without {
+		t.Errorf("the CPU tier is on row %d, and its place on the other side on row %d", with, without)
+	}
+}
+
+func TestANarrowVersusKeepsWhatTellsItsSidesApart(t *testing.T) {
+	s := show(t, current(t), 80, 24).at(3)
+	s.versus(show(t, current(t), 80, 24), "kv cache groups sliding_window:16,full", "kv cache groups none")
+	s.Versus.Note = "first difference at step 55"
+	s.wants("│ sliding_window:16,full ", "│ none ", "━━ none ", " waiting requests count too ")
+}
+
+func TestARequestThatIsPlannedNoLongerWaits(t *testing.T) {
+	s := show(t, load(t, "planning-ahead"), 40, 6).at(9).only(view.Requests)
+	s.wants("C waited: ")
+}

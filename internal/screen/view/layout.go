@@ -100,7 +100,7 @@ func (pl plan) wanted() []Pane {
 
 // trim cuts a layout down to a window that is not tall. The timeline goes and
 // the latency pane becomes a strip of some rows, which it returns. A pane that
-// is there only for having the focus takes the place of the largest picture.
+// is there only for having the focus takes the place of the largest pictures.
 func (pl plan) trim(panes []Pane) (kept []Pane, strip int) {
 	if len(pl.panes) > 0 || pl.half || len(panes) < 2 || pl.height >= tallWindow {
 		return panes, 0
@@ -115,8 +115,11 @@ func (pl plan) trim(panes []Pane) (kept []Pane, strip int) {
 	if slices.Contains(panes, Latency) && pl.focus != Latency {
 		strip = 1 + pl.height/28
 	}
+	givesWay := func(p Pane) bool {
+		return p == Blocks || p == Tree || p == Tokens && !pl.present || p == Overview && cramped
+	}
 	return slices.DeleteFunc(panes, func(p Pane) bool {
-		return p != pl.focus && (p == Timeline || p == Latency || guest && (p == Blocks || p == Tree || p == Tokens && !pl.present))
+		return p != pl.focus && (p == Timeline || p == Latency || guest && givesWay(p))
 	}), strip
 }
 

@@ -288,3 +288,23 @@ func TestAnOverloadIsToldUnderTheHeader(t *testing.T) {
 	s.Width = 160
 	s.wants("2 such workers")
 }
+
+func TestTheQueueCallsTheTimeSinceArrivalAnAge(t *testing.T) {
+	s := show(t, load(t, sample), 80, 8).only(view.Queue).until(preempts)
+	snap := s.snapshot()
+	victim := s.run.Status(snap.Last().Preempted[0].Victim)
+	s.wants(report.Duration(snap.NowUS-victim.ArrivalUS) + " old")
+}
+
+func TestALongTableShowsItsStartAndABarForEachRequest(t *testing.T) {
+	scenario := &model.Scenario{Settings: model.Settings{"block_size": "16", "num_gpu_blocks": "5000", "max_num_batched_tokens": "8192"}}
+	for i := range 20 {
+		scenario.Requests = append(scenario.Requests, model.Request{
+			ID: fmt.Sprint(i), Prompt: append(model.Named(1, 800), model.Unique(799)...), MaxNewTokens: 50,
+		})
+	}
+	s := show(t, crowd(scenario), 80, 24).at(0)
+	s.SetLayout(view.TraceLayout)
+	s.Focus = view.Table
+	s.wants("0-49", "1-50  ×10", "50-99", "100 blocks", "50% reused ═", "═▆", " more").lacks("Overview")
+}

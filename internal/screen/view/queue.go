@@ -95,6 +95,9 @@ func (p queuePane) draw(a area) {
 	p.keep(Queue, first, c)
 }
 
+// besideQueue reports whether the queue's pane is on the screen.
+func (p *painter) besideQueue() bool { return !p.placed[Queue].Empty() }
+
 // queueInBrief tells of the head of the queue and its reason, for a border, or is empty.
 func (p *painter) queueInBrief(width int) rich {
 	q := &p.snap.Queue
@@ -120,16 +123,17 @@ func (p queuePane) whyEmpty() string {
 	return "Nobody waits."
 }
 
-// drawWaiter draws a request's place, size and wait, and then its reason: beside them, below them, or in place of them.
+// drawWaiter draws a request's place, size and age, and then its reason: beside them, below them, or in place of them.
+// The age is not its wait if it has run and was preempted.
 func (p queuePane) drawWaiter(a area, place int, st *model.Status) {
 	row := columns{row: a}
 	row.next(p.placeWidth).WriteRight(0, say(count(place+1), muted))
 	indent := row.x
 	row.next(p.tagWidth).Print(0, 0, p.tag(st.Ref), bold(hue(st.Ref)))
 	why := row.rest()
-	if a.H > 1 || a.W >= 56 {
+	if a.H > 1 || a.W >= 53+p.tokensWidth {
 		row.next(p.tokensWidth+5).WriteRight(0, figure(st.PromptTokens+st.Generated, "tok"))
-		row.next(8).WriteRight(0, say(shortDuration(p.snap.NowUS-st.ArrivalUS), plain))
+		row.next(12).WriteRight(0, key(shortDuration(p.snap.NowUS-st.ArrivalUS), plain, "old"))
 		why = row.rest().From(1)
 	}
 	if a.H > 1 {

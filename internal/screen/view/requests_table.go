@@ -88,8 +88,6 @@ func (p requestsPane) newRequestTable(width int) *requestTable {
 	return t
 }
 
-func (p requestsPane) besideQueue() bool { return !p.placed[Queue].Empty() }
-
 // span returns the width of a bar and its figure together.
 func span(bar, figure int) int { return bar + min(bar, 1) + figure }
 

@@ -19,7 +19,11 @@ func (p requestsPane) queueHead(width int) rich {
 	d, who := p.last.Rest, say(count(p.last.RestCount)+" wait: ", plain)
 	if len(p.last.Deferred) > 0 {
 		d = p.last.Deferred[0]
-		who = say(p.name(d.Request), bold(hue(d.Request))).Add(" waits: ", plain)
+		verb := " waits: "
+		if next := p.snap.Planned; next != nil && slices.ContainsFunc(next.Scheduled, func(w model.Work) bool { return w.Request == d.Request }) {
+			verb = " waited: " // the list has it as running already
+		}
+		who = say(p.name(d.Request), bold(hue(d.Request))).Add(verb, plain)
 	}
 	reason := report.Deferral(d, p.cfg, p.name)
 	if who.Width()+canvas.Width(reason) > width {

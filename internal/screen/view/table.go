@@ -38,6 +38,9 @@ func (p tablePane) draw(a area) {
 	}
 	b.headline(headline...)
 	legend := []rich{say("place in the text → "+p.unit()+" of the pool", muted)}
+	if legend[0].Width() > b.bottom.W-3 {
+		legend[0] = say("place in text → "+p.unit(), muted)
+	}
 	if groups := p.groupsLegend(); len(groups) > 0 {
 		legend = append(groups, key("·", muted, "no longer needed"))
 	}
@@ -59,8 +62,13 @@ func (p tablePane) draw(a area) {
 		}
 	} else {
 		shape = p.shape(&tables[main], list.W, list.H)
-		scroll = p.drawFull(takeTop(&list, shape.height()), &tables[main], shape)
-		p.drawOthers(list.Sub(0, min(list.H/4, 1), list.W, list.H), main)
+		rows, long := shape.height(), p.isLong(&tables[main], shape)
+		if long && !p.Zoomed {
+			rows = clamp((list.H-1)/shape.bandHeight(), 1, glanceBands) * shape.bandHeight()
+			shape = p.shape(&tables[main], list.W, rows)
+		}
+		scroll = p.drawFull(takeTop(&list, rows), &tables[main], shape)
+		p.drawOthers(list.Sub(0, min(list.H/4, 1), list.W, list.H), main, long)
 	}
 	p.keep(Table, scroll, p.control(refs, &tables[main]))
 }
@@ -116,7 +124,7 @@ func (p tablePane) drawFull(a area, t *model.BlockTable, shape tableShape) int {
 	a = a.From(p.tagWidth + 2)
 	var entries []entry
 	if shape.runs {
-		entries = runsOf(t)
+		entries = p.runsOf(t)
 	} else {
 		for place := range t.Blocks {
 			entries = append(entries, entry{place, 1})
@@ -219,8 +227,8 @@ func (p tablePane) entryNotes(b model.Block, e entry) []rich {
 
 // block describes a group's block at a place of a table.
 func (p tablePane) block(t *model.BlockTable, group, place int) model.Block {
-	id, _ := idAt(t, group, place)
-	if int(id) < len(p.blocks) {
+	id, known := idAt(t, group, place)
+	if known && int(id) < len(p.blocks) {
 		return p.blocks[id]
 	}
 	// Without the single blocks, the tree tells which are shared.
@@ -255,33 +263,4 @@ func (p tablePane) reused(t *model.BlockTable, place int) string {
 		return "from CPU"
 	}
 	return "reused"
-}
-
-// drawOthers gives a row of physical ids to each table but the main one.
-func (p tablePane) drawOthers(a area, main int) {
-	width := p.idWidth() + 3
-	for i := range p.snap.Tables {
-		t := &p.snap.Tables[i]
-		if i == main || a.H == 0 {
-			continue
-		}
-		row := takeTop(&a, 1)
-		p.mark(row, Table, requestTarget(t.Status.Ref))
-		row.Print(1, 0, p.tag(t.Status.Ref), bold(hue(t.Status.Ref)))
-		row = row.From(p.tagWidth + 2)
-		row.Print(0, 0, p.groupName(traits.MainGroup(p.cfg)), muted)
-		row = row.From(tableMargin)
-		shown := min(len(t.Blocks), row.W/width)
-		if shown < len(t.Blocks) || t.Blocks == nil {
-			shown = clamp((row.W-18)/width, 0, shown)
-			row.Print(shown*width, 0, "… "+report.Counted(t.Status.Blocks, p.unit()), muted)
-		}
-		for place, id := range t.Blocks[:shown] {
-			ink := p.inkOf(t, p.block(t, traits.MainGroup(p.cfg), place))
-			mark := originMarks[p.reused(t, place)]
-			cell := row.Sub(place*width, 0, width-1, 1)
-			cell.Print(0, 0, fmt.Sprintf(" %-*d%s", width-3, id, mark), ink.On(ink.FG.Wash()))
-			p.mark(cell, Table, blockOf(t, place))
-		}
-	}
 }

@@ -2,7 +2,9 @@ package view
 
 import (
 	"fmt"
+	"sort"
 
+	"batchscope/internal/config/traits"
 	"batchscope/model"
 )
 
@@ -63,8 +65,11 @@ func (p tablePane) shape(t *model.BlockTable, width, height int) tableShape {
 		return single
 	}
 	width++ // a run may reach the border
-	runs := runsOf(t)
+	runs := p.runsOf(t)
 	s := fit(len(runs), 2*p.idWidth()+4, 0)
+	if roomy := fit(len(runs), s.width+len(" reused"), 0); roomy.bands == 1 {
+		s = roomy
+	}
 	s.runs, s.bands = true, clamp(height/s.bandHeight(), 1, s.bands)
 	single.bands = max(height/single.bandHeight(), 1)
 	// Runs are twice as wide, and show less where the blocks lie scattered.
@@ -72,6 +77,14 @@ func (p tablePane) shape(t *model.BlockTable, width, height int) tableShape {
 		return single
 	}
 	return s
+}
+
+// glanceBands is how many bands of bare ids can be taken in at a glance.
+const glanceBands = 2
+
+// isLong reports whether a table in its roomiest shape has more ids than fit, or than anyone would read.
+func (p tablePane) isLong(t *model.BlockTable, s tableShape) bool {
+	return s.wordRows == 0 && p.finalBlocks(t) > min(s.bands, glanceBands)*s.perBand
 }
 
 func (p tablePane) highestID() int {
@@ -101,7 +114,8 @@ func idAt(t *model.BlockTable, group, place int) (int32, bool) {
 }
 
 // runsOf gathers the places at which every group has consecutive ids, rising or falling, or no blocks.
-func runsOf(t *model.BlockTable) []entry {
+// A run has one origin and one count of holders, so it ends where either changes.
+func (p tablePane) runsOf(t *model.BlockTable) []entry {
 	follows := func(place int) bool {
 		for group := range groupsOf(t) {
 			before, had := idAt(t, group, place-1)
@@ -112,12 +126,25 @@ func runsOf(t *model.BlockTable) []entry {
 		return true
 	}
 	var runs []entry
-	for i := 0; i < len(t.Blocks); {
+	for i, end := 0, 0; i < len(t.Blocks); {
 		from := i
-		for i++; i < len(t.Blocks) && follows(i); {
+		if from == end {
+			end = p.endOfAlike(t, from)
+		}
+		for i++; i < end && follows(i); {
 			i++
 		}
 		runs = append(runs, entry{from, i - from})
 	}
 	return runs
+}
+
+// endOfAlike returns the first place after from whose block has another origin or other holders.
+// Only the start of a text is shared or reused, so neither comes back further on.
+func (p tablePane) endOfAlike(t *model.BlockTable, from int) int {
+	holders := func(place int) int32 { return p.block(t, traits.MainGroup(p.cfg), place).Refs }
+	origin, refs := p.reused(t, from), holders(from)
+	return from + 1 + sort.Search(len(t.Blocks)-from-1, func(i int) bool {
+		return p.reused(t, from+1+i) != origin || holders(from+1+i) != refs
+	})
 }

@@ -150,7 +150,13 @@ func (p tokensPane) draw(a area) {
 		}
 		p.mark(entry, Tokens, requestTarget(s.Ref))
 	}
-	b.footnote(tokensLegend(drafts)...)
+	if p.snap.Live && p.snap.Queue.Len > 0 && !p.besideQueue() {
+		// A small stage has no room for the queue's pane, and who waits matters more than the legend.
+		label := say(" Queue ", chip(warn))
+		b.bottom.Write(1, 0, append(label, p.queueInBrief(b.bottom.W-label.Width()-1)...))
+	} else {
+		b.footnote(tokensLegend(drafts)...)
+	}
 	drawScrollbar(a, first, rows, len(all))
 	refs := make([]model.Ref, len(all))
 	for i := range all {

@@ -2,8 +2,10 @@ package view
 
 import (
 	"slices"
+	"strings"
 
 	"batchscope/internal/analysis/report"
+	"batchscope/internal/screen/canvas"
 	"batchscope/model"
 )
 
@@ -40,7 +42,7 @@ func (p *painter) drawVersus(a area) {
 	sides[1].passive = true
 
 	whole := p.plan(a)
-	whole.ranks = max(whole.ranks, len(v.Other.Ranks))
+	whole.ranks, whole.ahead = max(whole.ranks, len(v.Other.Ranks)), whole.ahead || sides[1].cfg.AsyncScheduling
 	beside, stacked, rows := p.splitVersus(whole)
 	if len(beside) == 0 {
 		p.drawStacked(a, sides, stacked, rows, len(p.Panes) == 0 && !p.Zoomed)
@@ -102,13 +104,30 @@ func (p *painter) splitVersus(whole plan) (beside, stacked []Pane, rows int) {
 	return beside, nil, 0
 }
 
+// labelsWithin returns the sides' labels. If one would be cut off, both lose the words that they start with alike.
+func (v *Versus) labelsWithin(width int) [2]string {
+	labels := v.Labels
+	if max(canvas.Width(labels[0]), canvas.Width(labels[1])) <= width {
+		return labels
+	}
+	for {
+		first, rest, _ := strings.Cut(labels[0], " ")
+		other, otherRest, _ := strings.Cut(labels[1], " ")
+		if first != other || rest == "" || otherRest == "" {
+			return labels
+		}
+		labels = [2]string{rest, otherRest}
+	}
+}
+
 // sideLabel names a side, and says which is which where a real server stands beside a simulation.
-func (p *painter) sideLabel(i int) string {
+func (p *painter) sideLabel(i, width int) string {
+	label := p.Versus.labelsWithin(width)[i]
 	origins := [2]model.Origin{p.snap.Origin, p.Versus.Other.Origin}
 	if origins[0] == origins[1] {
-		return p.Versus.Labels[i]
+		return label
 	}
-	return report.Provenance(origins[i]) + ": " + p.Versus.Labels[i]
+	return report.Provenance(origins[i]) + ": " + label
 }
 
 // drawStacked draws each pane for one side and then the other. withQueue puts the head of each queue in the titles.
@@ -122,7 +141,7 @@ func (p *painter) drawStacked(a area, sides [2]*painter, panes []Pane, rows int,
 		for i, side := range sides {
 			box := a.Sub(0, 0, a.W, rows+overlap)
 			takeTop(&a, rows)
-			side.sideName = say(" "+p.sideLabel(i)+" ", sideStyle(i))
+			side.sideName = say(" "+p.sideLabel(i, box.W/2)+" ", sideStyle(i))
 			if withQueue {
 				const titleAndHeadline = 24
 				side.sideName = append(side.sideName, side.queueInBrief(box.W-side.sideName.Width()-titleAndHeadline)...)
@@ -140,7 +159,7 @@ func (p *painter) drawBeside(a area, sides [2]*painter, plan plan, panes []Pane)
 		column := a.Sub(i*half, 0, half+i*(a.W%2), a.H)
 		title := takeTop(&column, 1).Inset(1, 0)
 		title.Repeat(0, 0, title.W, '━', sideStyle(i))
-		x := title.Print(2, 0, " "+p.sideLabel(i)+" ", sideStyle(i))
+		x := title.Print(2, 0, " "+p.sideLabel(i, half-6)+" ", sideStyle(i))
 		step := say("not begun", muted)
 		if side.snap.Step != model.Never {
 			step = say("step ", muted).Add(count(side.snap.Step), plain)

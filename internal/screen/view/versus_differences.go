@@ -19,7 +19,11 @@ func (p *painter) drawDifferences(a area) {
 	corner := " whole run "
 	if v.Summaries[0].Unfinished+v.Summaries[1].Unfinished > 0 {
 		corner = " so far "
-		table.Sub(0, a.H-1, noteAt, 1).Print(0, 0, " requests that still wait count with their time so far ", muted)
+		caveat := " requests that still wait count with their time so far "
+		if len(caveat) > noteAt {
+			caveat = " waiting requests count too "
+		}
+		table.Sub(0, a.H-1, noteAt, 1).Print(0, 0, caveat, muted)
 	}
 	differences := report.Versus(v.Summaries[0], v.Summaries[1])
 	cells := func(d report.Difference) []rich {
@@ -45,7 +49,8 @@ func (p *painter) drawDifferences(a area) {
 	}
 	// The sides' names matter more than the lesser figures.
 	const longestName = 28
-	names := clamp(max(canvas.Width(v.Labels[0]), canvas.Width(v.Labels[1]))+1, len(corner)-1, longestName)
+	labels := v.labelsWithin(longestName - 1)
+	names := clamp(max(canvas.Width(labels[0]), canvas.Width(labels[1]))+1, len(corner)-1, longestName)
 	for _, label := range []string{"finished", "goodput", "E2E p50", "hit rate", "preemptions", "TTFT p50", "E2E p99"} {
 		alike := func(d report.Difference) bool { return d.Label == label && d.A == d.B }
 		if spare() < names && (label == "hit rate" || label == "preemptions") {
@@ -58,7 +63,7 @@ func (p *painter) drawDifferences(a area) {
 	if len(corner) <= x+1 {
 		a.Print(1, 0, corner, muted)
 	}
-	for i, label := range v.Labels {
+	for i, label := range labels {
 		table.Sub(0, 1+i, x, 1).Print(0, 0, label, sideStyle(i))
 	}
 	table.Print(0, 3, "change", muted)
