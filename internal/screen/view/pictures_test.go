@@ -47,7 +47,7 @@ func TestEveryLayoutShowsTheHeadOfTheQueueOnTheSmallestScreen(t *testing.T) {
 		s.until(func(step *model.Step) bool { return step.Rank == 0 && step.Index > 2 && step.RestCount > 0 })
 		s.Overload = &report.Overload{OfferedPerS: 3.4, ServedPerS: 2, Workers: 1}
 		for range view.LayoutNames() {
-			s.SetLayout(s.Layout.Next(1))
+			s.SetLayout(s.Layout.Next())
 			for _, s.Focus = range slices.DeleteFunc(view.AllPanes(), func(p view.Pane) bool { return p.Key() == "" }) {
 				for _, s.Present = range []bool{false, true} {
 					if screen := s.frame().Text(); !head.MatchString(screen) {
@@ -262,7 +262,7 @@ func TestPanesAndScalesHoldStill(t *testing.T) {
 	s.Scales = view.ScalesOf(s.snapshot())
 	fixtures := regexp.MustCompile(`╭ \d \w+|0-[\d.]+ ms|╵\d+ ms`)
 	for range 4 {
-		s.SetLayout(s.Layout.Next(1))
+		s.SetLayout(s.Layout.Next())
 		place := func() string {
 			var out []string
 			for y, line := range strings.Split(s.frame().Text(), "\n") {
@@ -287,4 +287,24 @@ func TestAnOverloadIsToldUnderTheHeader(t *testing.T) {
 	s.wants("overloaded", "3.4 requests/s", "2 workers would cope", "Queue")
 	s.Width = 160
 	s.wants("2 such workers")
+}
+
+func TestTheQueueCallsTheTimeSinceArrivalAnAge(t *testing.T) {
+	s := show(t, load(t, sample), 80, 8).only(view.Queue).until(preempts)
+	snap := s.snapshot()
+	victim := s.run.Status(snap.Last().Preempted[0].Victim)
+	s.wants(report.Duration(snap.NowUS-victim.ArrivalUS) + " old")
+}
+
+func TestALongTableShowsItsStartAndABarForEachRequest(t *testing.T) {
+	scenario := &model.Scenario{Settings: model.Settings{"block_size": "16", "num_gpu_blocks": "5000", "max_num_batched_tokens": "8192"}}
+	for i := range 20 {
+		scenario.Requests = append(scenario.Requests, model.Request{
+			ID: fmt.Sprint(i), Prompt: append(model.Named(1, 800), model.Unique(799)...), MaxNewTokens: 50,
+		})
+	}
+	s := show(t, crowd(scenario), 80, 24).at(0)
+	s.SetLayout(view.TraceLayout)
+	s.Focus = view.Table
+	s.wants("0-49", "1-50  ×10", "50-99", "100 blocks", "50% reused ═", "═▆", " more").lacks("Overview")
 }

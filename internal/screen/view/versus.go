@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"strings"
 
 	"batchscope/internal/analysis/report"
 	"batchscope/internal/screen/canvas"
@@ -41,7 +42,7 @@ func (p *painter) drawVersus(a area) {
 	sides[1].passive = true
 
 	whole := p.plan(a)
-	whole.ranks = max(whole.ranks, len(v.Other.Ranks))
+	whole.ranks, whole.ahead = max(whole.ranks, len(v.Other.Ranks)), whole.ahead || sides[1].cfg.AsyncScheduling
 	beside, stacked, rows := p.splitVersus(whole)
 	if len(beside) == 0 {
 		p.drawStacked(a, sides, stacked, rows, len(p.Panes) == 0 && !p.Zoomed)
@@ -103,13 +104,30 @@ func (p *painter) splitVersus(whole plan) (beside, stacked []Pane, rows int) {
 	return beside, nil, 0
 }
 
+// labelsWithin returns the sides' labels. If one would be cut off, both lose the words that they start with alike.
+func (v *Versus) labelsWithin(width int) [2]string {
+	labels := v.Labels
+	if max(canvas.Width(labels[0]), canvas.Width(labels[1])) <= width {
+		return labels
+	}
+	for {
+		first, rest, _ := strings.Cut(labels[0], " ")
+		other, otherRest, _ := strings.Cut(labels[1], " ")
+		if first != other || rest == "" || otherRest == "" {
+			return labels
+		}
+		labels = [2]string{rest, otherRest}
+	}
+}
+
 // sideLabel names a side, and says which is which where a real server stands beside a simulation.
-func (p *painter) sideLabel(i int) string {
+func (p *painter) sideLabel(i, width int) string {
+	label := p.Versus.labelsWithin(width)[i]
 	origins := [2]model.Origin{p.snap.Origin, p.Versus.Other.Origin}
 	if origins[0] == origins[1] {
-		return p.Versus.Labels[i]
+		return label
 	}
-	return report.Provenance(origins[i]) + ": " + p.Versus.Labels[i]
+	return report.Provenance(origins[i]) + ": " + label
 }
 
 // drawStacked draws each pane for one side and then the other. withQueue puts the head of each queue in the titles.
@@ -123,7 +141,7 @@ func (p *painter) drawStacked(a area, sides [2]*painter, panes []Pane, rows int,
 		for i, side := range sides {
 			box := a.Sub(0, 0, a.W, rows+overlap)
 			takeTop(&a, rows)
-			side.sideName = say(" "+p.sideLabel(i)+" ", sideStyle(i))
+			side.sideName = say(" "+p.sideLabel(i, box.W/2)+" ", sideStyle(i))
 			if withQueue {
 				const titleAndHeadline = 24
 				side.sideName = append(side.sideName, side.queueInBrief(box.W-side.sideName.Width()-titleAndHeadline)...)
@@ -141,7 +159,7 @@ func (p *painter) drawBeside(a area, sides [2]*painter, plan plan, panes []Pane)
 		column := a.Sub(i*half, 0, half+i*(a.W%2), a.H)
 		title := takeTop(&column, 1).Inset(1, 0)
 		title.Repeat(0, 0, title.W, '━', sideStyle(i))
-		x := title.Print(2, 0, " "+p.sideLabel(i)+" ", sideStyle(i))
+		x := title.Print(2, 0, " "+p.sideLabel(i, half-6)+" ", sideStyle(i))
 		step := say("not begun", muted)
 		if side.snap.Step != model.Never {
 			step = say("step ", muted).Add(count(side.snap.Step), plain)
@@ -159,68 +177,3 @@ func (p *painter) drawBeside(a area, sides [2]*painter, plan plan, panes []Pane)
 }
 
 func sideStyle(side int) style { return [...]style{accent, bold(hue(5))}[side] }
-
-// drawDifferences sets the runs' figures in columns, with their names in the upper border.
-func (p *painter) drawDifferences(a area) {
-	v := p.Versus
-	a.Box(border, false)
-	table := a.Inset(2, 0)
-	noteAt := table.W
-	if v.Note != "" {
-		noteAt = table.WriteRight(a.H-1, padded(say(v.Note, plain)))
-	}
-	corner := " whole run "
-	if v.Summaries[0].Unfinished+v.Summaries[1].Unfinished > 0 {
-		corner = " so far "
-		table.Sub(0, a.H-1, noteAt, 1).Print(0, 0, " requests that still wait count with their time so far ", muted)
-	}
-	differences := report.Versus(v.Summaries[0], v.Summaries[1])
-	cells := func(d report.Difference) []rich {
-		change := say(d.Change, muted)
-		switch {
-		case d.Verdict == report.Better:
-			change = say(d.Change+" ✓", bold(good))
-		case d.Verdict == report.Worse:
-			change = say(d.Change+" ✗", bold(bad))
-		}
-		if d.Change == "about the same" {
-			change = say("≈", muted)
-		}
-		return []rich{padded(say(d.Label, strong)), say(d.A+" ", plain), say(d.B+" ", plain), change.Add(" ", plain)}
-	}
-	width := func(d report.Difference) int { return max(len(d.Label)+2, 10) }
-	spare := func() int {
-		n := table.W
-		for _, d := range differences {
-			n -= width(d)
-		}
-		return n
-	}
-	// The sides' names matter more than the lesser figures.
-	const longestName = 28
-	names := clamp(max(canvas.Width(v.Labels[0]), canvas.Width(v.Labels[1]))+1, len(corner)-1, longestName)
-	for _, label := range []string{"finished", "goodput", "E2E p50", "hit rate", "preemptions", "TTFT p50", "E2E p99"} {
-		alike := func(d report.Difference) bool { return d.Label == label && d.A == d.B }
-		if spare() < names && (label == "hit rate" || label == "preemptions") {
-			differences = slices.DeleteFunc(differences, alike)
-		} else if spare() < names {
-			differences = slices.DeleteFunc(differences, func(d report.Difference) bool { return d.Label == label })
-		}
-	}
-	x := max(min(names, spare()), 0)
-	if len(corner) <= x+1 {
-		a.Print(1, 0, corner, muted)
-	}
-	for i, label := range v.Labels {
-		table.Sub(0, 1+i, x, 1).Print(0, 0, label, sideStyle(i))
-	}
-	table.Print(0, 3, "change", muted)
-	gap := max(spare()-x, 0) / max(len(differences), 1)
-	for _, d := range differences {
-		column := table.Sub(x, 0, width(d)+gap, 4)
-		for y, cell := range cells(d) {
-			column.WriteRight(y, cell)
-		}
-		x += column.W
-	}
-}
