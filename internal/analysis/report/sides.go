@@ -78,8 +78,10 @@ var plainSettings = map[string]map[string]string{
 	"kv_cache_dtype":               {"": "% KV cache", "auto": "KV cache as the weights"},
 	"router": {"round_robin": "workers in turn", "least_loaded": "least loaded worker",
 		"kv_router": "cache-aware routing"},
-	"model": {"": "%"},
-	"gpu":   {"": "%"},
+	"kv_cache_groups":  {"": "layers: %", "none": "full attention only"},
+	"mamba_cache_mode": {"none": "states not cached", "align": "states cached"},
+	"model":            {"": "%"},
+	"gpu":              {"": "%"},
 }
 
 func settingWords(s settings.Setting, c *model.Config) string {

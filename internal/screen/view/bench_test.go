@@ -38,6 +38,8 @@ func BenchmarkFrame(b *testing.B) {
 		{"vllm", []string{"num_gpu_blocks=26312"}},
 		{"sglang pages", []string{"engine_type=sglang", "num_gpu_blocks=420000"}},
 		{"long queue", []string{"num_gpu_blocks=26312", "max_num_seqs=1"}},
+		{"kv groups", []string{"num_gpu_blocks=26312", "vllm_rules=0.27", "kv_cache_groups=full,sliding_window:1024"}},
+		{"cpu tier", []string{"num_gpu_blocks=26312", "num_cpu_blocks=100000"}},
 		{"8 workers", []string{"num_gpu_blocks=26312", "workers=8"}},
 	} {
 		b.Run(c.name, func(b *testing.B) { benchmarkScreens(b, show(b, load(b, mooncake, c.settings...), 200, 50).at(70_000)) })
