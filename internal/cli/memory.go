@@ -65,15 +65,12 @@ func checkPool(s *model.Scenario) error {
 	for w, workers := range roles {
 		blocks += min(int64(workers*w.DPSize)*int64(w.NumGPUBlocks), tokens/int64(w.BlockSize)*int64(len(traits.Groups(w))))
 	}
-	// A pool of blocks gives each request a page of its index at least, and a radix tree keeps only ids.
-	// The figures allow for lists being copied as they grow.
-	const blockBytes, epochBytes, pageBytes = 40, 64, 760
-	bytesEach := blockBytes + pageBytes/max(tokens/int64(cfg.Worker.BlockSize)/int64(max(len(s.Requests), 1)), 1)
-	switch {
-	case traits.Of(&cfg.Worker).RadixTree:
-		bytesEach = 16
-	case cfg.Worker.Engine == model.Reference:
-		bytesEach += epochBytes
+	engine := traits.Of(&cfg.Worker)
+	bytesEach := engine.SimulatedBlockBytes
+	if !engine.RadixTree {
+		// Each request also takes a page of the pool's index at least.
+		const pageBytes = 760
+		bytesEach += pageBytes / max(tokens/int64(cfg.Worker.BlockSize)/int64(max(len(s.Requests), 1)), 1)
 	}
 	return memory.CheckPool(len(s.Requests), blocks, bytesEach)
 }

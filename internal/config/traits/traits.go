@@ -21,6 +21,8 @@ type Engine struct {
 	DefaultBlockSize int
 	// NullBlocks counts the blocks of the pool that no request can hold.
 	NullBlocks int
+	// SimulatedBlockBytes is the memory that simulating a block takes, allowing for lists being copied as they grow.
+	SimulatedBlockBytes int64
 
 	// PlansAhead is its word for async_scheduling, or "" if it is not simulated with that.
 	PlansAhead string
@@ -58,23 +60,23 @@ var Engines = []Engine{
 		Type: model.VLLM, Name: "vLLM", Short: "vLLM", Version: "0.10.2", Command: "vllm serve",
 		Block: "block", Held: "in use", Preempted: "preempted", Preemption: "preemption", DefaultBlockSize: 16, NullBlocks: 1,
 		PublishesAtPlan: true, CachesOutput: true, RecomputesLastToken: true, BudgetCoversSlots: true,
-		PlansAhead: "async", CancelsInFlight: true,
+		PlansAhead: "async", CancelsInFlight: true, SimulatedBlockBytes: 40,
 	},
 	{
 		Type: model.SGLang, Name: "SGLang", Short: "SGLang", Version: "0.5.18", Command: "sglang.launch_server",
-		Block: "page", Held: "locked", Preempted: "retracted", Preemption: "retraction", DefaultBlockSize: 1,
+		Block: "page", Held: "locked", Preempted: "retracted", Preemption: "retraction", DefaultBlockSize: 1, SimulatedBlockBytes: 16,
 		RadixTree: true, CachesOutput: true, RecomputesLastToken: true, EstimatesOutput: true, LatchesFull: true,
 		KeepsFinished: true, ReservesBeforePrefill: true, PrefillBudgets: true, SGLangMetrics: true, PlansAhead: "overlap",
 	},
 	{
 		Type: model.TRTLLM, Name: "TensorRT-LLM", Short: "TensorRT-LLM", Command: "trtllm-serve",
 		Block: "block", Held: "in use", Preempted: "preempted", Preemption: "preemption", DefaultBlockSize: 32,
-		PublishesAtPlan: true, CachesOutput: true, RecomputesLastToken: true,
+		PublishesAtPlan: true, CachesOutput: true, RecomputesLastToken: true, SimulatedBlockBytes: 40,
 	},
 	{
 		Type: model.Reference, Name: "reference simulator", Short: "reference", Version: "v2",
 		Block: "block", Held: "in use", Preempted: "preempted", Preemption: "preemption", DefaultBlockSize: 16,
-		PublishesAtPlan: true, FixedOrder: true,
+		PublishesAtPlan: true, FixedOrder: true, SimulatedBlockBytes: 104,
 	},
 }
 
