@@ -276,6 +276,18 @@ func TestALiveRunReplaysIdentically(t *testing.T) {
 	})
 }
 
+func TestASubmittedRequestHangsUpAfterEarlierOnesOfTheSameTime(t *testing.T) {
+	first, second := request("first", 8, 50, 0), request("second", 8, 50, 0)
+	first.CancelAtUS, second.CancelAtUS = new(int64(5000)), new(int64(5000))
+	live := must(NewLive(small("", first)))
+	must(live.Submit(&second))
+	for live.Advance(math.MaxInt64) != nil {
+	}
+	if got := live.Results(0); len(got) != 2 || got[0].Ref != 0 || got[0].State != model.Cancelled {
+		t.Errorf("they ended as %+v", got)
+	}
+}
+
 func TestALiveRunForgetsItsOldestHistory(t *testing.T) {
 	for _, engine := range []string{"vllm", "sglang"} {
 		live := must(NewLive(small("num_gpu_blocks=200 engine_type=" + engine)))

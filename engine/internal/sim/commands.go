@@ -138,13 +138,8 @@ func (w *Shared) Add(atUS int64, commands []model.Command) error {
 	added, old := w.bind(nil, commands), w.commands.items
 	at := sort.Search(len(old), func(i int) bool { return old[i].AtUS > atUS })
 	w.commands.items = append(old, added...)
-	if at < len(old) {
-		copy(w.commands.items[at+len(added):], old[at:])
-		copy(w.commands.items[at:], added)
-	}
-	if slices.ContainsFunc(added, func(c command) bool { return c.AtUS > atUS }) {
-		slices.SortStableFunc(w.commands.items[at:], byTime)
-	}
+	// Those of one time stay in the order that they were issued, as a replay has them.
+	slices.SortStableFunc(w.commands.items[at:], byTime)
 	return nil
 }
 
