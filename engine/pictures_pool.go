@@ -119,6 +119,16 @@ func (t *tally) add(ref model.Ref, blocks int) {
 	t.slots[at] = owned{ref, t.slots[at].blocks + int32(blocks)}
 }
 
+// bump is add for one block and the usual case: the request is known, and in its first place.
+func (t *tally) bump(ref model.Ref) bool {
+	at := int(ref) & (len(t.slots) - 1)
+	if uint(at) >= uint(len(t.slots)) || t.slots[at].ref != ref || t.slots[at].blocks == 0 {
+		return false
+	}
+	t.slots[at].blocks++
+	return true
+}
+
 // holdings returns the counts in order of Ref, and uses the tally up.
 func (t *tally) holdings() []model.Holding {
 	counts := slices.DeleteFunc(t.slots, func(o owned) bool { return o.blocks == 0 })
@@ -150,7 +160,9 @@ func (t *poolTally) add(owner model.Ref, refs, blocks int) {
 func (s *state) holdingsOfBlocks(blocks []model.Block) model.Holdings {
 	var t poolTally
 	for i := range blocks {
-		if b := &blocks[i]; b.State == model.BlockHeld || b.State == model.BlockCached {
+		switch b := &blocks[i]; {
+		case b.Refs == 1 && t.held.bump(b.Owner), b.State == model.BlockCached && t.cached.bump(b.Owner):
+		case b.State == model.BlockHeld || b.State == model.BlockCached:
 			t.add(b.Owner, int(b.Refs), 1)
 		}
 	}

@@ -55,7 +55,7 @@ func (s *state) Snapshot(q model.Query) *model.Snapshot {
 	}
 	if r.Tier != nil {
 		snap.Loads, snap.Stores = r.Tier.Copies()
-		if !q.NoBlocks {
+		if !q.NoBlocks && (!q.Coarse || snap.Ranks[r.Index].CPU.Total <= coarsePool) {
 			snap.CPUBlocks = r.Tier.Blocks(s.tokensOf(q.Selected))
 		}
 	}

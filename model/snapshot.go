@@ -91,7 +91,7 @@ type Snapshot struct {
 	// Coarse says that they were left out. The Tree's nodes then have no marks but MarkSelected and MarkHit.
 	Coarse bool
 	// CPUBlocks holds the CPU tier's blocks that are in use: the idle ones from the
-	// next to be evicted on, then those being copied. It is left out with Blocks.
+	// next to be evicted on, then those being copied. It is left out with Blocks, and for a large tier by a Coarse query.
 	CPUBlocks []CPUBlock
 	// Loads and Stores are the copies that are under way.
 	Loads, Stores []Copy

@@ -46,7 +46,7 @@ func (p blocksPane) drawCPUTier(a area) {
 		return
 	}
 	width := min(a.W/ceilDiv(cpu.Total, a.H), p.tagWidth+4)
-	if width == 0 {
+	if width == 0 || len(p.snap.CPUBlocks) < cpu.Total-cpu.Free {
 		drawGauge(a.Row(0), cpu.Total, gaugeSegment{cpu.Idle, '░', slate},
 			gaugeSegment{cpu.Loading, '↑', bold(good)}, gaugeSegment{cpu.Storing, '↓', accent})
 		return
