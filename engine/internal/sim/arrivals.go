@@ -84,8 +84,13 @@ func (c *State) nextInput() (atUS int64, ok bool) {
 
 // takeIn handles all that is due now.
 func (c *State) takeIn() {
-	for ; len(c.frontEnd) > 0 && c.frontEnd[0].dueUS <= c.NowUS; c.frontEnd = c.frontEnd[1:] {
+	for len(c.frontEnd) > 0 && c.frontEnd[0].dueUS <= c.NowUS {
 		c.arrive(c.frontEnd[0].ref, c.frontEnd[0].atUS)
+		if len(c.frontEnd) > 1 {
+			c.frontEnd = c.frontEnd[1:]
+		} else {
+			c.frontEnd = c.frontEnd[:0] // so that the next request needs no new storage
+		}
 	}
 	now := make([]model.Ref, 0, 8)
 	for r := c.timedHead(); r != nil && r.ArrivalUS <= c.NowUS; r = c.timedHead() {

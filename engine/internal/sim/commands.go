@@ -160,7 +160,8 @@ func (w *Shared) Withdraw(keep int) {
 	if first == w.NextRef() {
 		return
 	}
-	w.trie.Rewind(w.entries.at(int(first)).mark)
+	w.trie.Rewind(w.marks.of(first))
+	w.marks = w.marks.before(first)
 	w.entries.truncate(int(first))
 	// Snapshots share the roster, so its end must not be written again.
 	w.Roster.Requests = slices.Clip(w.Roster.Requests[:first-w.Roster.First])

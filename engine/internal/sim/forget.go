@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"maps"
 	"slices"
 
 	"batchscope/internal/tokens/prefix"
@@ -48,6 +49,13 @@ func (w *Shared) forgetRequests(oldest *State) {
 			delete(w.ids.submitted, r.ID)
 		}
 	}
-	w.Roster, w.earlier = roster, earlier
+	var kept marks
+	for _, ref := range slices.Sorted(maps.Keys(earlier)) {
+		kept = kept.with(ref, w.marks.of(ref))
+	}
+	for ref := first; ref < w.NextRef(); ref++ {
+		kept = kept.with(ref, w.marks.of(ref))
+	}
+	w.Roster, w.earlier, w.marks = roster, earlier, kept
 	w.entries.forget(int(first))
 }

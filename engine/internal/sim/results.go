@@ -13,7 +13,7 @@ import (
 const pageResults = 256
 
 // resultLog holds the records of the requests that have ended, in that order.
-// Millions stay in memory, so each is packed into some 35 bytes that hold no
+// Millions stay in memory, so each is packed into some 30 bytes that hold no
 // pointer for the garbage collector to follow. Indexes never shift.
 type resultLog struct {
 	// pages[0] is page number firstPage. Records before first are forgotten.
@@ -49,10 +49,14 @@ func (p *resultPage) flatten(r *model.Result) fields {
 		r.AdmittedUS - r.ArrivalUS, r.FirstTokenUS - r.AdmittedUS, r.EndUS - r.FirstTokenUS, r.WorstITLUS,
 		int64(r.AdmittedStep - r.ArrivalStep), int64(r.FirstTokenStep - r.AdmittedStep),
 		int64(r.WorstITLStep - r.FirstTokenStep), int64(r.EndStep - r.FirstTokenStep),
-		int64(r.PromptTokens), int64(r.Generated), int64(r.CachedTokens), flags, int64(r.Rank), int64(r.PrefillRank - r.Rank),
+		int64(r.PromptTokens), int64(r.Generated) - usualOutput(r), int64(r.CachedTokens),
+		flags, int64(r.Rank), int64(r.PrefillRank - r.Rank),
 		int64(r.CPUTokens), int64(r.Preemptions), int64(r.Recomputed), int64(r.Overtaken), int64(rejection),
 	}
 }
+
+// usualOutput is what a request generates if it gets one token in every step.
+func usualOutput(r *model.Result) int64 { return int64(r.EndStep-r.FirstTokenStep) + 1 }
 
 // unflatten undoes flatten.
 func (p *resultPage) unflatten(f *fields, r *model.Result) {
@@ -64,7 +68,7 @@ func (p *resultPage) unflatten(f *fields, r *model.Result) {
 	r.AdmittedStep = r.ArrivalStep + int(f[7])
 	r.FirstTokenStep = r.AdmittedStep + int(f[8])
 	r.WorstITLStep, r.EndStep = r.FirstTokenStep+int(f[9]), r.FirstTokenStep+int(f[10])
-	r.PromptTokens, r.Generated, r.CachedTokens = int32(f[11]), int32(f[12]), int32(f[13])
+	r.PromptTokens, r.Generated, r.CachedTokens = int32(f[11]), int32(f[12]+usualOutput(r)), int32(f[13])
 	r.State, r.Stopped = model.Finished+model.State(f[14]/2), f[14]%2 == 1
 	r.Rank, r.PrefillRank = int32(f[15]), int32(f[15]+f[16])
 	r.CPUTokens, r.Preemptions, r.Recomputed, r.Overtaken = int32(f[17]), int32(f[18]), int32(f[19]), int(f[20])

@@ -29,6 +29,7 @@ type Shared struct {
 	earlier  map[model.Ref]*entry // of Roster.Earlier
 	ids      idIndex
 	trie     prefix.Trie
+	marks    marks
 	commands Log[command] // by time
 	issued   int          // counts the commands ever added
 
@@ -41,12 +42,10 @@ type Shared struct {
 	logSource
 }
 
-// entry is all that is kept of a request beside its record.
+// entry finds a request's record.
 type entry struct {
 	// ended counts the requests that had ended once it did; 0 until then.
 	ended uint32
-	// mark is the trie's before the request was added, from which its path follows.
-	mark uint32
 }
 
 // NewShared checks a scenario and interns its requests. It keeps s.Requests.
@@ -110,7 +109,7 @@ func checkRequest(r *model.Request) error {
 func (w *Shared) enrol(r *model.Request) model.Ref {
 	ref := model.Ref(w.entries.End())
 	w.Roster.Requests = append(w.Roster.Requests, r)
-	w.entries.items = append(w.entries.items, entry{mark: w.trie.Add(r)})
+	w.entries.items, w.marks = append(w.entries.items, entry{}), w.marks.with(ref, w.trie.Add(r))
 	if r.ID != "" {
 		w.ids.add(r.ID, ref)
 	}
@@ -154,7 +153,7 @@ func (w *Shared) NextRef() model.Ref { return model.Ref(w.entries.End()) }
 
 // Path returns a request's interned tokens. Paths are not kept, so each call walks the trie.
 func (w *Shared) Path(ref model.Ref) prefix.Path {
-	return w.trie.Path(w.Roster.Get(ref), w.entry(ref).mark)
+	return w.trie.Path(w.Roster.Get(ref), w.marks.of(ref))
 }
 
 // Known returns the path of as much of a request as others share.

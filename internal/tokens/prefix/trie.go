@@ -97,9 +97,12 @@ func (t *Trie) Known(r *model.Request) Path {
 	return path
 }
 
+// MarkPerBranch is how far the Mark moves when a branch is founded.
+const MarkPerBranch = 2
+
 // nextID returns an even ID. The odd one below it is for a private branch.
 func (t *Trie) nextID() uint32 {
-	t.lastID += 2
+	t.lastID += MarkPerBranch
 	return t.lastID
 }
 
