@@ -8,14 +8,15 @@ import (
 )
 
 const (
-	// checkpointBytes is the memory that a timeline's checkpoints may take, unless that leaves
-	// fewer than minCheckpoints. A run of over manyRequests needs its memory for those, and gives them half.
-	checkpointBytes = 96 << 20
-	manyRequests    = 1 << 20
+	// checkpointBytes is the memory that a timeline's checkpoints may take, unless that leaves fewer than minCheckpoints.
+	checkpointBytes = 80 << 20
 	minCheckpoints  = 3
-	maxCheckpoints  = 512
+	maxCheckpoints  = 1024
 	// leastSteps is the fewest steps between two checkpoints.
 	leastSteps = 64
+	// A run is long once so many requests have ended. Only one checkpoint in gapsEvery
+	// then keeps the gaps between tokens, which leaves room for more checkpoints.
+	longRun, gapsEvery = 10_000, 8
 	// A state of over freeBytes is copied only after a unit of work for every bytesPerWork
 	// beyond that, which keeps copying to about a third of a run's time, and a seek to a few milliseconds.
 	freeBytes, bytesPerWork = 32 << 10, 28
@@ -45,9 +46,9 @@ func (p checkpoint) restore() *sim.State {
 	return c
 }
 
-// outworked reports whether a later state is far enough on to be worth copying, and at least this much work.
-func (p checkpoint) outworked(c *sim.State, least int) bool {
-	return c.Steps >= p.core.Steps+leastSteps && work(c)-p.work >= max(least, (p.bytes-freeBytes)/bytesPerWork)
+// outworked reports whether a later state is far enough on to be worth copying, and by at least these steps and this work.
+func (p checkpoint) outworked(c *sim.State, steps, least int) bool {
+	return c.Steps >= p.core.Steps+steps && work(c)-p.work >= max(least, (p.bytes-freeBytes)/bytesPerWork)
 }
 
 // checkpoints are spread over all of a run, in order of steps. The first is where its history begins.
@@ -59,13 +60,12 @@ type checkpoints struct {
 	interval, least int
 	// nextLook is the step before which offer need not look.
 	nextLook int
+	// leastSteps and longRun are those constants, but in tests.
+	leastSteps, longRun int
 }
 
 func newCheckpoints(start *sim.State) *checkpoints {
-	cs := &checkpoints{budget: checkpointBytes}
-	if start.Shared.NextRef() > manyRequests {
-		cs.budget /= 2
-	}
+	cs := &checkpoints{budget: checkpointBytes, leastSteps: leastSteps, longRun: longRun}
 	cs.add(start)
 	return cs
 }
@@ -87,14 +87,45 @@ func (cs *checkpoints) offer(c *sim.State) {
 	if c.Steps < cs.nextLook {
 		return
 	}
-	cs.nextLook = c.Steps + leastSteps
-	if !cs.list[len(cs.list)-1].outworked(c, max(cs.interval, cs.least)) {
+	cs.nextLook = c.Steps + cs.leastSteps
+	if !cs.list[len(cs.list)-1].outworked(c, cs.leastSteps, max(cs.interval, cs.least)) {
 		return
+	}
+	cs.recoverGaps(c)
+	if c.LogLengths.Ended >= cs.longRun {
+		cs.spareGaps()
 	}
 	cs.add(c)
 	for cs.overBudget() {
 		cs.thin()
 	}
+}
+
+// withGaps returns the index of the last checkpoint up to i that has the gaps between tokens. The first always has.
+func (cs *checkpoints) withGaps(i int) int {
+	for cs.list[i].core.LacksGaps {
+		i--
+	}
+	return i
+}
+
+// spareGaps drops the last checkpoint's gaps, which can be a third of it, if one shortly before has its own.
+func (cs *checkpoints) spareGaps() {
+	if last := len(cs.list) - 1; last > 0 && last-cs.withGaps(last-1) < gapsEvery {
+		saved := cs.list[last].core.DropGaps()
+		cs.list[last].bytes, cs.bytes = cs.list[last].bytes-saved, cs.bytes-saved
+	}
+}
+
+// recoverGaps gives a state its gaps, by a replay, if it lacks them.
+func (cs *checkpoints) recoverGaps(c *sim.State) {
+	if !c.LacksGaps {
+		return
+	}
+	replay := cs.restore(cs.withGaps(cs.before(c.Steps)))
+	for replay.Steps < c.Steps && replay.Leap(c.Steps) != nil {
+	}
+	c.TakeGaps(replay)
 }
 
 // sparingly keeps checkpoints far apart until the function that it returns is called.
@@ -172,7 +203,7 @@ func (n *nearby) offer(c *sim.State, goal int, past *checkpoints) {
 	n.nextLook = c.Steps + leastSteps
 	const leastWork = 8192
 	last := n.before(c.Steps, past.list[past.before(c.Steps)])
-	if last.bytes > nearbyBytes || c.Steps-last.core.Steps < goal-c.Steps || !last.outworked(c, leastWork) {
+	if last.bytes > nearbyBytes || c.Steps-last.core.Steps < goal-c.Steps || !last.outworked(c, leastSteps, leastWork) {
 		return
 	}
 	n.list = append(n.list, newCheckpoint(c))

@@ -66,6 +66,9 @@ func (s *state) addHardware(sum *model.Summary) {
 	}
 }
 
+// manyRequests is the most for which a summary holds all latencies at once.
+const manyRequests = 1 << 20
+
 // addRequests fills in all that comes from the requests' records.
 func (s *state) addRequests(sum *model.Summary) {
 	c, slo := s.core, s.Config().SLO

@@ -104,6 +104,12 @@ func (t *Timeline) Snapshot(q model.Query) *model.Snapshot {
 	return snap
 }
 
+// Summary sums up the run so far, as an [Engine]'s does.
+func (t *Timeline) Summary() model.Summary {
+	t.past.recoverGaps(t.core)
+	return t.state.Summary()
+}
+
 // InPast reports whether a later step has been shown.
 func (t *Timeline) InPast() bool {
 	if t.live != nil {

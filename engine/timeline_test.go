@@ -16,11 +16,11 @@ import (
 	"batchscope/model"
 )
 
-// denseTimeline has checkpoints every few steps and a short memory, so that a
-// small run's seeks really restore and replay.
+// denseTimeline has a long run's checkpoints every few steps, and a short memory,
+// so that a small run's seeks really restore and replay.
 func denseTimeline(s *model.Scenario) *Timeline {
 	t := must(NewTimeline(s))
-	t.past.interval, t.recent.size = 3, 5
+	t.past.leastSteps, t.past.longRun, t.recent.size = 3, 1, 5
 	return t
 }
 
@@ -29,9 +29,9 @@ func TestSeekingToAStepEqualsRunningToIt(t *testing.T) {
 		s := randomScenario(t, policy)
 		q := model.Query{Rank: between(t, "rank", 0, 3), Rows: 40, Selected: model.Ref(between(t, "selected", -1, 3)), Sort: model.SortKey(between(t, "sort", 0, 4))}
 		running := denseTimeline(s)
-		want := []*model.Snapshot{running.Snapshot(q)}
+		want, sums := []*model.Snapshot{running.Snapshot(q)}, []model.Summary{running.Summary()}
 		for running.Step() != nil {
-			want = append(want, running.Snapshot(q))
+			want, sums = append(want, running.Snapshot(q)), append(sums, running.Summary())
 		}
 		seeking := denseTimeline(s)
 		for range 6 {
@@ -43,8 +43,28 @@ func TestSeekingToAStepEqualsRunningToIt(t *testing.T) {
 			if got := seeking.Snapshot(q); !reflect.DeepEqual(got, want[step+1]) {
 				t.Fatalf("step %d:\n got %+v\nwant %+v", step, got, want[step+1])
 			}
+			if got := seeking.Summary(); !reflect.DeepEqual(got, sums[step+1]) {
+				t.Fatalf("step %d:\n got %+v\nwant %+v", step, got, sums[step+1])
+			}
 		}
 	})
+}
+
+func TestALongRunsCheckpointsAreEvenAndMostlyWithoutGaps(t *testing.T) {
+	timeline := must(NewTimeline(load{requests: 8000, prompt: 100, output: 20, gapUS: 200_000, settings: "num_gpu_blocks=100"}.scenario()))
+	past := timeline.past
+	past.budget, past.longRun = 2<<20, 10
+	must(0, timeline.Seek(math.MaxInt, nil))
+	withGaps, longest := 0, 0
+	for i, p := range past.list[1:] {
+		if longest = max(longest, p.work-past.list[i].work); !p.core.LacksGaps {
+			withGaps++
+		}
+	}
+	mean := past.list[len(past.list)-1].work / len(past.list)
+	if past.bytes > past.budget || longest > 2*mean || withGaps == 0 || withGaps > len(past.list)/4 {
+		t.Errorf("%d checkpoints in %d bytes, %d with gaps; a replay is up to %d, and %d on average", len(past.list), past.bytes, withGaps, longest, mean)
+	}
 }
 
 // act does something that a user might: a command, or a switch to any policy.
@@ -82,6 +102,9 @@ func TestAnEditedRunReplaysIdentically(t *testing.T) {
 		sameSteps(t, got, want[from:])
 		if !slices.Equal(timeline.Results(0), replay.Results(0)) {
 			t.Fatalf("got %+v\nand in the replay %+v", timeline.Results(0), replay.Results(0))
+		}
+		if got, want := timeline.Summary(), replay.Summary(); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %+v\nand in the replay %+v", got, want)
 		}
 		must(0, timeline.Seek(model.Never, nil))
 		sameSteps(t, allSteps(t, timeline), want)

@@ -88,10 +88,26 @@ const recentTTFTs = 512
 type latencies struct {
 	gaps  stats.Histogram
 	ttfts []model.Sample // at least the recent ones
+	// LacksGaps says that they were dropped from the checkpoint that this State came from.
+	LacksGaps bool
 }
 
 // addGaps counts gaps of one length between two tokens of a request.
-func (l *latencies) addGaps(us int64, count int) { l.gaps.Add(us, int64(count)) }
+func (l *latencies) addGaps(us int64, count int) {
+	if !l.LacksGaps {
+		l.gaps.Add(us, int64(count))
+	}
+}
+
+// DropGaps saves the memory of the gaps, which only a summary needs, and returns how much that is.
+func (l *latencies) DropGaps() (bytes int) {
+	_, bytes = l.gaps.Clone()
+	l.gaps, l.LacksGaps = stats.Histogram{}, true
+	return bytes
+}
+
+// TakeGaps takes over the gaps of a replay that has come to the same step.
+func (l *latencies) TakeGaps(replay *State) { l.gaps, l.LacksGaps = replay.gaps, false }
 
 func (l *latencies) addTTFT(sample model.Sample) {
 	if len(l.ttfts) == 2*recentTTFTs {
@@ -108,7 +124,7 @@ func (l *latencies) TTFTs() []model.Sample {
 func (l *latencies) clone() (latencies, int) {
 	gaps, bytes := l.gaps.Clone()
 	ttfts := l.TTFTs()
-	return latencies{gaps, ttfts}, bytes + len(ttfts)*int(unsafe.Sizeof(model.Sample{}))
+	return latencies{gaps, ttfts, l.LacksGaps}, bytes + len(ttfts)*int(unsafe.Sizeof(model.Sample{}))
 }
 
 // Gaps returns a copy of every gap between two tokens so far. A burst of
