@@ -13,6 +13,8 @@ const (
 	// garbageBytes is how much garbage a large heap collects at a time. Go's default
 	// lets a heap double, and a long trace's is nearly all requests that stay.
 	garbageBytes = 40 * mib
+	// Marking such a heap is slow, so it may grow by a quarter as long as it then stays below roomyBytes.
+	roomyBytes = 880 * mib
 	// leastGarbage is how much a small one does, so that an hour's run is hardly collected at all.
 	leastGarbage = 12 * mib
 	// leastPercent keeps a heap of many gigabytes from being marked over and over.
@@ -55,7 +57,8 @@ var usualPercent = int(read("/gc/gogc:percent"))
 func Pace() {
 	const leastHeap = 4 * mib // Go reckons with no less
 	live := max(read("/gc/heap/live:bytes"), leastHeap)
-	percent := min(usualPercent, max(int(100*garbageBytes/live), leastPercent))
+	garbage := max(garbageBytes, min(live/4, roomyBytes-live))
+	percent := min(usualPercent, max(int(100*garbage/live), leastPercent))
 	if usualPercent == 100 {
 		percent = max(percent, int(100*leastGarbage/live))
 	}
