@@ -13,7 +13,7 @@ const mib = 1 << 20
 const (
 	// bytesPerRequest is what a request takes for the whole of a run: itself, its
 	// id, its record, and its share of the room that garbage needs.
-	bytesPerRequest = 330
+	bytesPerRequest = 320
 	// baseBytes is what a run of few requests takes.
 	baseBytes = 32 * mib
 	// fewRequests take less than the program itself, and are never refused.

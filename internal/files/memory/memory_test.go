@@ -7,8 +7,8 @@ func TestAGibibyteHoldsAWeekButNotTheLargestScenario(t *testing.T) {
 	if err := l.check(3_000_000, bytesPerRequest); err != nil {
 		t.Error(err)
 	}
-	const want = "5000000 requests need about 1605 MiB of memory, and GOMEMLIMIT leaves 1024 MiB: " +
-		"allow more, or keep to about 3150000 requests"
+	const want = "5000000 requests need about 1557 MiB of memory, and GOMEMLIMIT leaves 1024 MiB: " +
+		"allow more, or keep to about 3250000 requests"
 	if err := l.check(5_000_000, bytesPerRequest); err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
