@@ -100,6 +100,6 @@ func Glossary() []Line {
 	entry(Warn, "↺ ▲", "a preemption, and a spike in the gap between tokens")
 	entry(Bad, "◆", "breakpoints that are set")
 	entry(Strong, "0-24 ms", "a chart's scale, from its base to its full height")
-	entry(Strong, "simulated", "times come from a model of the GPU; \"actual\" is what a real server measured")
+	entry(Strong, "simulated, sim", "times come from a model of the GPU; \"actual\" is what a real server measured")
 	return lines
 }

@@ -20,37 +20,46 @@ type fact struct {
 	// width is kept for it however short its text is, so that nothing shifts between steps.
 	width int
 	right bool
+	// origin marks the word "simulated" or "measured". Without room for it, the clock says so.
+	origin bool
 }
 
 const factGap, lastTier = 2, 6
 
+// excess is how much wider a row of facts is than the room for it.
+func excess(facts []fact, room int) int {
+	n := -factGap - room
+	for _, f := range facts {
+		n += f.width + factGap
+	}
+	return n
+}
+
+// fitting returns the facts of tier 0, and of each further tier that there is room for.
+func fitting(all []fact, room int) []fact {
+	for i := range all {
+		all[i].width = max(all[i].width, all[i].text.Width())
+	}
+	left := map[int]bool{}
+	upTo := func(tier int) []fact {
+		return slices.DeleteFunc(slices.Clone(all), func(f fact) bool { return f.tier > tier || left[f.tier] })
+	}
+	for tier := 1; tier <= lastTier; tier++ {
+		left[tier] = excess(upTo(tier), room) > 0
+	}
+	return upTo(lastTier)
+}
+
 func (p *painter) drawHeader(a area) {
 	a.Fill(theme.Surface)
 	a = a.Inset(1, 0)
-	facts := p.facts()
-	for i := range facts {
-		facts[i].width = max(facts[i].width, facts[i].text.Width())
+	facts := fitting(p.facts(p.clock("t "), p.originFact()), a.W)
+	if !slices.ContainsFunc(facts, func(f fact) bool { return f.origin }) {
+		facts = fitting(p.facts(p.clock("sim ")), a.W)
 	}
-	excess := func() int {
-		n := -factGap - a.W
-		for _, f := range facts {
-			n += f.width + factGap
-		}
-		return n
-	}
-	all := facts
-	left := map[int]bool{}
-	keep := func(upTo int) {
-		facts = slices.DeleteFunc(slices.Clone(all), func(f fact) bool { return f.tier > upTo || left[f.tier] })
-	}
-	for tier := 1; tier <= lastTier; tier++ {
-		keep(tier)
-		left[tier] = excess() > 0
-	}
-	keep(lastTier)
 	// If it is still too long, only tier 0 is left, and the source's name comes first.
-	facts[0].width -= clamp(excess(), 0, facts[0].width-4)
-	x, spare := 0, max(-excess(), 0)
+	facts[0].width -= clamp(excess(facts, a.W), 0, facts[0].width-4)
+	x, spare := 0, max(-excess(facts, a.W), 0)
 	for _, f := range facts {
 		if f.right {
 			x, spare = x+spare, 0
@@ -60,7 +69,13 @@ func (p *painter) drawHeader(a area) {
 	}
 }
 
-func (p *painter) facts() []fact {
+func (p *painter) clock(label string) fact {
+	const widestTime = 7
+	return fact{text: say(label, muted).Add(report.Duration(p.snap.NowUS), plain), width: len(label) + widestTime, tier: 2}
+}
+
+// facts returns all that the header may show, with those about time after the step.
+func (p *painter) facts(time ...fact) []fact {
 	s := p.snap
 	step := say("before step 0", strong)
 	if s.Step != model.Never {
@@ -84,10 +99,7 @@ func (p *painter) facts() []fact {
 	if p.Speed != "" {
 		facts = append(facts, fact{text: say(p.Speed, muted), tier: speedTier})
 	}
-	facts = append(facts,
-		fact{text: step, width: 8},
-		fact{text: say("t ", muted).Add(report.Duration(s.NowUS), plain), width: 9, tier: 2},
-		p.originFact())
+	facts = append(append(facts, fact{text: step, width: 8}), time...)
 	if len(s.Defects) > 0 {
 		facts = append(facts, fact{text: say(fmt.Sprint("defect at step ", s.Defects[0].FirstStep), bold(bad)), tier: 2, right: true})
 	}
@@ -102,16 +114,19 @@ func (p *painter) origin() string { return string(cmp.Or(p.snap.Origin, model.Fr
 
 // originFact is always shown where a real server's log is open, since the two could then be confused.
 func (p *painter) originFact() fact {
+	f := fact{origin: true}
 	switch p.snap.Origin {
 	case model.FromServer:
+		f.text = say(p.origin(), bold(good))
 		if p.Versus != nil && p.Versus.Other != nil && p.Versus.Other.Origin == model.FromTwin {
-			return fact{text: say(p.origin(), bold(good)).Add(" vs ", muted).Add(string(model.FromTwin), bold(warn))}
+			f.text = f.text.Add(" vs ", muted).Add(string(model.FromTwin), bold(warn))
 		}
-		return fact{text: say(p.origin(), bold(good))}
 	case model.FromTwin:
-		return fact{text: say(p.origin(), bold(warn))}
+		f.text = say(p.origin(), bold(warn))
+	default:
+		f.text, f.tier = say(p.origin(), muted), lastTier
 	}
-	return fact{text: say(p.origin(), muted), tier: 6}
+	return f
 }
 
 // engine names the engine, the version that it follows and the policy.

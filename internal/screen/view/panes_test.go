@@ -32,6 +32,15 @@ func TestASmallWindowSaysWhatItNeeds(t *testing.T) {
 	show(t, load(t, sample), 30, 1).wants("80x24")
 }
 
+func TestTheHeaderLabelsItsTimeAsSimulatedAtEveryWidth(t *testing.T) {
+	for width := 80; width <= 160; width++ {
+		header, _, _ := strings.Cut(show(t, load(t, sample), width, 24).at(5).frame().Text(), "\n")
+		if strings.Count(header, " sim") != 1 {
+			t.Errorf("at %d columns: %s", width, header)
+		}
+	}
+}
+
 func TestOnlyTheBindingLimitIsMarked(t *testing.T) {
 	for flag, change := range map[string]string{
 		"--max-num-seqs": "max_num_seqs=1", "--max-num-batched-tokens": "max_num_batched_tokens=4", "--num-gpu-blocks": "num_gpu_blocks=12",
