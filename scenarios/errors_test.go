@@ -33,6 +33,8 @@ func TestBadInputIsRefusedByCause(t *testing.T) {
 		{"version: 1\nengine:\n  block_size: many\n", "line 3:…block_size"},
 		{"version: 1\n---\nversion: 1\n", "line 3: a second YAML document"},
 		{"version: 1\nrequests:\n  - {id: a\n", "line 3: not valid YAML"},
+		{"version:\u00a01\nrequests: []\n", "line 1:…no-break space"},
+		{"version: 1\nrequests:\n\u00a0\u00a0- {id: a, prompt: hi}\n", "line 3:…no-break space"},
 		{"version: 1\nrequests: *gone\n", "line 2:…gone"},
 		{"{\"version\": 1,\n \"requests\": [}", "line 2: not valid JSON"},
 		{"{\"requests\": []}\n{\"requests\": []}", "line 2: a second JSON document"},

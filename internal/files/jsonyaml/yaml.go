@@ -157,6 +157,10 @@ func (p part) syntaxError(err error) error {
 	if located, ok := errors.AsType[yaml.Error](err); ok {
 		line, cause = p.lineOf(located.GetToken()), located.GetMessage()
 	}
+	// Text pasted from a web page or a slide has these, and they look like spaces.
+	if lines := strings.Split(p.text, "\n"); line >= p.line && line-p.line < len(lines) && strings.Contains(lines[line-p.line], "\u00a0") {
+		return textfile.Errorf(line, "not valid YAML, and it has a no-break space (U+00A0); type a plain space in its place")
+	}
 	if len(cause) > 160 {
 		cause = strings.ToValidUTF8(cause[:160], "") + "…"
 	}
