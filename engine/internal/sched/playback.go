@@ -147,7 +147,7 @@ func (e *Playback) changeTable(s *Seq, op *steplog.Op, p *PendingStep) {
 			e.failf(s, "takes block %d, which is in use", id)
 			return
 		}
-		*table = appendNulls(*table, place+1-len(*table))
+		*table = appendNulls(*table, max(place+1-len(*table), 0))
 		(*table)[place] = id
 	}
 	if op.Kind == steplog.Drop && len(op.Blocks) > 0 {
