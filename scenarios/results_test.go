@@ -222,6 +222,7 @@ func TestTheModelThatAResultNames(t *testing.T) {
 		{"prod", "prod", "", `"prod", which has no preset`},
 		{"prod", "Qwen/Qwen3-8B", "Qwen/Qwen3-8B", "qwen3-8b, whose tokenizer the file names"},
 		{"ours-70b", "Qwen/Qwen3-8B", "ours-70b", "timing the run as ours-70b"}, // which the run then refuses
+		{"acme/ours\u00ad70b", "", "", "which has no preset"},                   // a soft hyphen, which no setting can hold
 		{"qwen3-32b", "Qwen/Qwen3-8B", "qwen3-32b", "timing the run as qwen3-32b"},
 	} {
 		s := loadText(t, fmt.Sprintf(`{"model_id":%q,"tokenizer_id":%q,"input_lens":[9],"output_lens":[3]}`, c.id, c.tokenizer), Options{})

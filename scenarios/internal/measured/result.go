@@ -12,6 +12,7 @@ import (
 
 	"batchscope/internal/config/hardware"
 	"batchscope/internal/config/importers"
+	"batchscope/internal/config/settings"
 	"batchscope/internal/files/jsonyaml"
 	"batchscope/internal/files/textfile"
 	"batchscope/model"
@@ -83,9 +84,9 @@ func firstGiven(root jsonyaml.Value, paths string) jsonyaml.Value {
 // that the run is refused unless --model replaces it. Any other unknown name is only
 // a server's alias, behind which the benchmark's tokenizer may show the model.
 func adoptModel(s *model.Scenario, id, tokenizer string) {
-	if !strings.Contains(id, "/") && !hardware.StatesSize(id) || len(id) > maxModelName {
+	if !strings.Contains(id, "/") && !hardware.StatesSize(id) || !canNameModel(id) {
 		_, known := hardware.FindModel(id)
-		if behind, ok := hardware.FindModel(tokenizer); ok && !known && len(tokenizer) <= maxModelName {
+		if behind, ok := hardware.FindModel(tokenizer); ok && !known && canNameModel(tokenizer) {
 			setModel(s, tokenizer, behind.Name+", whose tokenizer")
 			return
 		}
@@ -99,7 +100,12 @@ func adoptModel(s *model.Scenario, id, tokenizer string) {
 	}
 }
 
-const maxModelName = 200
+// canNameModel reports whether a name from a file can be the model setting, and so be saved and read back.
+func canNameModel(id string) bool {
+	const longest = 200
+	_, err := settings.Normalize(model.Settings{"model": id})
+	return err == nil && len(id) <= longest
+}
 
 // AdoptPreset times the run as the model that a source names, if it names just
 // one and that has a preset. A gateway's names may have a provider in front. As in
@@ -108,13 +114,13 @@ func AdoptPreset(s *model.Scenario, names ...string) {
 	if len(names) == 0 || names[0] == "" {
 		return
 	}
-	for id, more := names[0], len(names) == 1 && len(names[0]) <= maxModelName; more; _, id, more = strings.Cut(id, "/") {
+	for id, more := names[0], len(names) == 1 && canNameModel(names[0]); more; _, id, more = strings.Cut(id, "/") {
 		if preset, ok := hardware.FindBase(id); ok && strings.Count(id, "/") <= 1 {
 			setModel(s, id, preset.Name+", which")
 			return
 		}
 	}
-	if id := names[0]; len(names) == 1 && len(id) <= maxModelName && hardware.StatesSize(id) {
+	if id := names[0]; len(names) == 1 && canNameModel(id) && hardware.StatesSize(id) {
 		adoptModel(s, id, "")
 		return
 	}
